@@ -1,0 +1,1 @@
+"""The `homecrew` command. It reaches the team through the HTTP API only."""

@@ -1,0 +1,1 @@
+"""The processes of a team. They never import each other."""

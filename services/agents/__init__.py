@@ -1,0 +1,1 @@
+"""One app that serves any persona."""

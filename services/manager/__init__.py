@@ -1,0 +1,1 @@
+"""The manager: routes, moderates and records every message."""

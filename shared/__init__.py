@@ -1,0 +1,1 @@
+"""What the manager, the agents and the command line all need."""

@@ -1,0 +1,62 @@
+"""What is asked of a chat model, and what it answers."""
+
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, Field
+
+
+class Turn(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Prompt(BaseModel):
+    """A last turn by the assistant is a start that the model continues; the answer does not repeat it."""
+
+    turns: list[Turn]
+    max_tokens: int = Field(gt=0)
+    temperature: float = 0.6
+    seed: int | None = None
+    repeat_penalty: float | None = None
+    stop: list[str] = []
+    json_schema: dict[str, Any] | None = None
+    # Offered only to a model that supports tools, and never beside a schema.
+    tools: list[dict[str, Any]] = []
+    top_logprobs: int = 0
+
+
+class ToolCall(BaseModel):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Completion(BaseModel):
+    text: str
+    model: str
+    # The token limit or the context ended it, so the text is not whole.
+    cut_off: bool = False
+    tool_calls: list[ToolCall] = []
+    # The log probabilities of the likeliest first tokens, where asked for and given.
+    first_token_logprobs: dict[str, float] = {}
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    seconds: float = 0
+
+
+class ModelFacts(BaseModel):
+    name: str
+    context: int
+    capabilities: list[str]
+
+
+class ChatModel(Protocol):
+    """One role's model on its server. Both calls raise a `HomecrewError` when it fails."""
+
+    async def facts(self) -> ModelFacts: ...
+
+    async def complete(self, prompt: Prompt) -> Completion: ...
+
+
+def estimate_tokens(text: str) -> int:
+    """A count that errs on the high side for prose and code in any script."""
+    return len(text.encode()) // 3 + 1
