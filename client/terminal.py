@@ -1,0 +1,20 @@
+"""Output that is pleasant in a terminal and plain when piped."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+# Markup is off, so text from users and models cannot style or link anything. Style with rich.text.Text.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Download what is missing without asking.")]
+
+
+def print_json(value: object) -> None:
+    # ASCII escapes keep control codes out of the terminal.
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")

@@ -1,0 +1,178 @@
+"""The typed message that everyone exchanges, and the bodies that carry it."""
+
+import hashlib
+import json
+import uuid
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from shared.errors import TooLarge
+from shared.models.chat import Completion, Prompt
+
+MAX_CONTENT = 100_000
+MAX_METADATA = 16_000
+MAX_NESTING = 16
+BLOCKED = "[blocked by moderation]"
+
+
+def _tidy(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Performative = Annotated[
+    Literal["inform", "request", "query", "respond", "propose", "accept", "reject", "apologize"],
+    BeforeValidator(_tidy),
+]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[\w .@'+-]+$")
+]
+Id = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=128, pattern=r"^\w[\w.:@+=-]*$"),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+]
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _with_zone(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class Wire(BaseModel):
+    """JSON with camelCase names, in which null means the same as leaving a field out."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            return {name: value for name, value in values.items() if value is not None}
+        return values
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class Cue(Wire):
+    """Makes a message a stage direction: it shapes the reply, and later speakers see only that reply."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    to: Name | None = None
+    # `decide` leaves the choice between accept and reject to the speaker.
+    performative: Annotated[
+        Literal["inform", "request", "query", "respond", "propose", "decide"], BeforeValidator(_tidy)
+    ] = "inform"
+    sentences: int | None = Field(None, ge=1, le=50)
+
+
+class Message(Wire):
+    sender: Name = Field(validation_alias="from", serialization_alias="from")
+    recipient: Name = Field(validation_alias="to", serialization_alias="to")
+    performative: Performative
+    content: str = Field(min_length=1)
+    timestamp: Annotated[datetime, AfterValidator(_with_zone)] = Field(default_factory=now)
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    id: Id = Field(default_factory=new_id)
+    thread_id: Id | None = None
+    in_reply_to: Id | None = None
+    cue: Cue | None = None
+
+    @field_validator("metadata")
+    @classmethod
+    def _bounded(cls, metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if _depth(metadata) > MAX_NESTING:
+            raise ValueError(f"is nested more than {MAX_NESTING} deep")
+        return metadata
+
+    @field_serializer("timestamp")
+    def _iso(self, moment: datetime) -> str:
+        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    @field_validator("content")
+    @classmethod
+    def _says_something(cls, content: str) -> str:
+        if content.isspace():
+            raise ValueError("is blank")
+        return content
+
+    def check_size(self) -> None:
+        if len(self.content) > MAX_CONTENT:
+            raise TooLarge(f"content is over {MAX_CONTENT:,} characters. Send it in parts.")
+        if self.metadata and len(json.dumps(self.metadata, ensure_ascii=False)) > MAX_METADATA:
+            raise TooLarge(f"metadata is over {MAX_METADATA:,} characters as JSON. Send less.")
+
+    def digest(self) -> str:
+        """Tells a repeat of this message from another one that reuses its id."""
+        said = json.dumps([self.sender, self.recipient, self.performative, self.content])
+        return hashlib.sha256(said.encode()).hexdigest()
+
+    def answer(self, performative: Performative, content: str, **metadata: JsonValue) -> "Message":
+        return Message(
+            sender=self.recipient,
+            recipient=self.sender,
+            performative=performative,
+            content=content,
+            metadata=metadata,
+            thread_id=self.thread_id,
+            in_reply_to=self.id,
+        )
+
+
+def _depth(value: JsonValue) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
+
+
+class Delivery(Message):
+    """A message as the manager hands it to an agent: with its thread, or with the exact prompt to answer."""
+
+    history: list[Message] = []
+    omitted: int = 0
+    prompt: Prompt | None = None
+
+
+class Reply(Message):
+    """An agent's answer. The manager also gets the prompt and the model's output behind it."""
+
+    prompt: Prompt | None = None
+    completion: Completion | None = None
+
+    def message(self) -> Message:
+        return Message(**{name: getattr(self, name) for name in Message.model_fields})
+
+
+class Content(Wire):
+    content: str = Field(max_length=MAX_CONTENT)
+
+
+class Problem(Wire):
+    """Every failure has this shape. The other fields come with a flagged message."""
+
+    error: str
+    flagged: bool | None = None
+    reason: str | None = None
+    agent_response: Message | None = None

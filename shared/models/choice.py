@@ -1,0 +1,79 @@
+"""Which model really runs for a role."""
+
+import time
+
+from shared.errors import Failed
+from shared.models.chat import Completion, ModelFacts, Prompt
+from shared.models.ollama import Installed, ModelMissing, Ollama
+from shared.models.sources import full_name, source_of
+
+# How long a choice is trusted before the installed models are listed again.
+_FRESH_SECONDS = 30
+_NOT_FOR_CHAT = ("guard", "shieldgemma", "embed")
+# A model nobody asked for should fit an ordinary machine and answer at a bearable speed.
+_COMFORTABLE_BYTES = 10 * 2**30
+
+
+def installed_as(setting: str, installed: list[Installed]) -> str | None:
+    """The name under which a model setting is installed, if it is."""
+    names = {full_name(model.name): model.name for model in installed}
+    return names.get(full_name(setting)) or names.get(full_name(source_of(setting).name))
+
+
+async def shared_model(ollama: Ollama, installed: list[Installed]) -> str | None:
+    """The installed chat model for roles that have none: the largest of a comfortable size, else the smallest."""
+
+    def rank(model: Installed) -> tuple[int, str]:
+        return (-model.size if model.size <= _COMFORTABLE_BYTES else model.size, model.name)
+
+    for model in sorted(installed, key=rank):
+        if model.in_cloud or any(word in model.name.lower() for word in _NOT_FOR_CHAT):
+            continue
+        try:
+            if "completion" in (await ollama.facts(model.name)).capabilities:
+                return model.name
+        except Failed:
+            continue  # One damaged model must not keep the team from the others.
+    return None
+
+
+class RoleModel:
+    """The model that the user chose; else the persona's own, if installed; else one shared by the team."""
+
+    def __init__(self, ollama: Ollama, chosen: str | None, own: str | None = None) -> None:
+        self._ollama = ollama
+        self._chosen = chosen
+        self._own = own
+        self._name = chosen
+        self._fresh_until = 0.0
+
+    @property
+    def last_known(self) -> str | None:
+        return self._name
+
+    async def name(self, *, refresh: bool = False) -> str:
+        if refresh or self._name is None or time.monotonic() > self._fresh_until:
+            self._name = await self._choose(await self._ollama.installed())
+            self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        return self._name
+
+    async def facts(self) -> ModelFacts:
+        return await self._ollama.facts(await self.name())
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        try:
+            return await self._ollama.chat(await self.name(), prompt)
+        except ModelMissing:
+            self._fresh_until = 0
+            raise
+
+    async def _choose(self, installed: list[Installed]) -> str:
+        if self._chosen:
+            if name := installed_as(self._chosen, installed):
+                return name
+            command = "pull" if source_of(self._chosen).kind == "ollama" else "setup"
+            raise ModelMissing(f"The model {self._chosen} is not installed. Run `homecrew models {command}`.")
+        local = [model for model in installed if not model.in_cloud]
+        if name := (self._own and installed_as(self._own, local)) or await shared_model(self._ollama, local):
+            return name
+        raise ModelMissing("No chat model is installed. Run `homecrew models setup`.")

@@ -1,0 +1,41 @@
+"""What a model setting names: a model in Ollama, a Hugging Face repository, or a local file or folder."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Literal["ollama", "huggingface", "path"]
+    # The Ollama name, `owner/repository` with an optional `:quantisation`, or the absolute path.
+    location: str
+    # What Ollama calls it once it is installed.
+    name: str
+
+
+def source_of(setting: str) -> Source:
+    """`owner/name` is also how Ollama's library names users' models: an installed one of that name wins."""
+    if setting.startswith(("/", "./", "../", "~")) or setting.lower().endswith(".gguf"):
+        path = Path(setting).expanduser().absolute()
+        tag = hashlib.sha256(str(path.resolve()).encode()).hexdigest()[:8]
+        return Source("path", str(path), f"homecrew/{_slug(path.name.removesuffix('.gguf'))}:{tag}")
+    repository = re.sub(r"^(hf:|(https://)?(hf|huggingface)\.co/)", "", setting).strip("/")
+    if found := re.fullmatch(r"([\w-][\w.-]*)/([\w.-]+)(?::([\w.-]+))?", repository):
+        owner, name, tag = found.groups()
+        if repository != setting or "." not in owner:
+            variant = _slug(f"{owner}-{tag}" if tag else owner)
+            return Source("huggingface", repository, f"homecrew/{_slug(name)}:{variant}")
+    return Source("ollama", setting, setting)
+
+
+def full_name(name: str) -> str:
+    """The form in which Ollama's names are compared."""
+    name = name.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
+    return name if ":" in name.rpartition("/")[2] else f"{name}:latest"
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9._]+", "-", text.lower()).strip("-.")[:80] or "model"

@@ -1,0 +1,132 @@
+"""Personas are TOML files: the built-in ones, and the user's own in HOMECREW_HOME/personas."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from shared.addresses import url_for
+from shared.datafiles import read_toml, validated
+from shared.errors import InvalidInput, NotFound
+from shared.settings import OllamaUrl, Secret, Settings
+
+MANAGER = "manager"
+BUILT_IN = Path(__file__).parent.parent / "services" / "agents" / "personas"
+_RESERVED = {"user", "all", "team", "ollama"}
+
+Line = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{Cc}+$")]
+
+
+class PersonaFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    id: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
+    name: Line
+    role: Line
+    prompt: str = Field(min_length=1)
+    model: Line | None = None
+    model_setting: str | None = None
+    temperature: float = Field(0.6, ge=0, le=2)
+    port: int | None = Field(None, ge=1, le=65535)
+    url: str | None = Field(None, pattern=r"^https?://[^\s/]+(/\S*)?$")
+    server: OllamaUrl | None = None
+    max_warnings: int = Field(3, ge=1)
+
+
+class Persona(PersonaFile):
+    """A persona file with the settings applied."""
+
+    port: int = Field(ge=1, le=65535)
+    server: OllamaUrl
+    address: str
+    chosen_model: str | None
+    key: Secret | None = Field(repr=False)
+
+    @property
+    def key_setting(self) -> str:
+        return _setting(self.id, "KEY")
+
+    @property
+    def port_setting(self) -> str:
+        return _setting(self.id, "PORT")
+
+
+@dataclass(frozen=True)
+class Team:
+    manager: Persona
+    agents: dict[str, Persona]
+
+    @property
+    def everyone(self) -> list[Persona]:
+        return [self.manager, *self.agents.values()]
+
+    def find(self, name: str) -> Persona | None:
+        """Look a member up by id or by name, in any letter case."""
+        wanted = name.strip().casefold()
+        return next((one for one in self.everyone if wanted in (one.id, one.name.casefold())), None)
+
+    def member(self, name: str) -> Persona:
+        if found := self.find(name):
+            return found
+        known = ", ".join(one.id for one in self.everyone)
+        raise NotFound(f"There is no agent of that name. Use one of: {known}.")
+
+    def name_of(self, sender: str) -> str:
+        return found.name if (found := self.find(sender)) else sender
+
+
+def load_team(settings: Settings) -> Team:
+    """A user's file with a built-in id changes only the keys that it gives."""
+    files: dict[str, PersonaFile] = {}
+    for folder in (BUILT_IN, settings.home / "personas"):
+        seen: dict[str, Path] = {}
+        for path in sorted(folder.glob("[!.]*.toml")):
+            values = read_toml(path)
+            persona_id = str(values.get("id", path.stem)).strip().lower()
+            if persona_id in seen or persona_id in _RESERVED:
+                owner = seen.get(persona_id, "Homecrew itself")
+                raise InvalidInput(f"{path}: the id {persona_id} is used by {owner}. Choose another.")
+            seen[persona_id] = path
+            earlier = files[persona_id].model_dump() if persona_id in files else {}
+            files[persona_id] = validated(PersonaFile, earlier | values | {"id": persona_id}, path)
+    personas = {persona_id: _apply(settings, file) for persona_id, file in files.items()}
+    _check_distinct(list(personas.values()))
+    manager = personas.pop(MANAGER)
+    return Team(manager, dict(sorted(personas.items(), key=lambda entry: entry[1].port)))
+
+
+def _setting(persona_id: str, suffix: str) -> str:
+    return f"{persona_id.upper().replace('-', '_')}_{suffix}"
+
+
+class _Port(BaseModel):
+    port: int = Field(ge=1, le=65535)
+
+
+def _apply(settings: Settings, file: PersonaFile) -> Persona:
+    port_setting = _setting(file.id, "PORT")
+    given_port = settings.environ.get(port_setting, file.port)
+    if given_port is None and file.url is None:
+        raise InvalidInput(f"The persona {file.id} needs a `port`, or the `url` where it already runs.")
+    port = validated(_Port, {"port": given_port or 80}, port_setting).port
+    own_model = settings.environ.get(file.model_setting or _setting(file.id, "MODEL"))
+    applied: dict[str, Any] = {
+        "port": port,
+        "server": file.server or settings.ollama_url,
+        "address": (file.url or url_for(file.id if settings.container else settings.bind, port)).rstrip("/"),
+        "chosen_model": own_model or settings.model,
+        "key": settings.environ.get(_setting(file.id, "KEY")),
+    }
+    return validated(Persona, file.model_dump() | applied, f"The settings of {file.id}")
+
+
+def _check_distinct(personas: list[Persona]) -> None:
+    for index, one in enumerate(personas):
+        for other in personas[:index]:
+            if one.address == other.address:
+                raise InvalidInput(
+                    f"{one.id} and {other.id} both use {one.address}. Change {one.port_setting}."
+                )
+            if {one.id, one.name.casefold()} & {other.id, other.name.casefold()}:
+                raise InvalidInput(f"{one.id} and {other.id} have the same name. Rename one of them.")

@@ -1,0 +1,116 @@
+"""Settings, from the environment and `.env`."""
+
+import difflib
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from shared.addresses import is_loopback, ollama_url
+from shared.datafiles import read_text, validated
+from shared.errors import InvalidInput
+
+Secret = Annotated[str, Field(pattern=r"^[!-~]+$")]
+LogLevel = Annotated[
+    Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"],
+    BeforeValidator(lambda level: {"WARN": "WARNING"}.get(level.upper(), level.upper())),
+]
+FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+OllamaUrl = Annotated[str, AfterValidator(ollama_url)]
+
+
+class Settings(BaseModel):
+    """Each field is read from the variable that its alias names."""
+
+    model_config = ConfigDict(frozen=True, validate_by_name=True)
+
+    home: FullPath = Field(default_factory=Path.cwd, alias="HOMECREW_HOME")
+    cache_dir: FullPath = Field(
+        default_factory=lambda: platformdirs.user_cache_path("homecrew"), alias="HOMECREW_CACHE"
+    )
+    flagged_log: Path = Field(Path("logs/flagged.log"), alias="FLAGGED_LOG_PATH")
+    log_level: LogLevel = Field("WARNING", alias="LOG_LEVEL")
+
+    bind: str = Field("127.0.0.1", alias="HOMECREW_BIND")
+    token: Secret | None = Field(None, alias="HOMECREW_TOKEN", repr=False)
+    allowed_hosts: str = Field("", alias="HOMECREW_ALLOWED_HOSTS")
+    container: bool = Field(False, alias="HOMECREW_CONTAINER")
+
+    ollama_host: OllamaUrl = Field("http://127.0.0.1:11434", alias="OLLAMA_HOST")
+    ollama_api_base: OllamaUrl | None = Field(None, alias="OLLAMA_API_BASE")
+    model: str | None = Field(None, alias="HOMECREW_MODEL")
+    judge_model: str | None = Field(None, alias="HOMECREW_JUDGE_MODEL")
+    classifier: bool = Field(True, alias="HOMECREW_CLASSIFIER")
+    context: int | None = Field(None, ge=512, alias="HOMECREW_CONTEXT")
+    reply_tokens: int = Field(1024, ge=16, alias="HOMECREW_REPLY_TOKENS")
+    # The first token waits for the server's queue, the model's load and the whole prompt.
+    first_token_timeout: float = Field(600, gt=0, alias="HOMECREW_FIRST_TOKEN_TIMEOUT")
+    silence_timeout: float = Field(120, gt=0, alias="HOMECREW_SILENCE_TIMEOUT")
+
+    # Personas name their own variables, so all of them are kept.
+    environ: Mapping[str, str] = Field({}, repr=False)
+
+    @model_validator(mode="after")
+    def _home_is_a_folder(self) -> "Settings":
+        if self.home.is_file():
+            raise ValueError(f"HOMECREW_HOME must be a folder, and {self.home} is a file")
+        return self
+
+    @property
+    def data_dir(self) -> Path:
+        return self.home / "data"
+
+    @property
+    def flagged_log_path(self) -> Path:
+        return self.home / self.flagged_log.expanduser()
+
+    @property
+    def ollama_url(self) -> str:
+        return self.ollama_api_base or self.ollama_host
+
+    @property
+    def judge_is_off(self) -> bool:
+        return (self.judge_model or "").lower() == "off"
+
+    def check_exposure(self, *, has_own_key: bool = False) -> None:
+        if not (is_loopback(self.bind) or self.token or self.container or has_own_key):
+            raise InvalidInput(
+                f"HOMECREW_BIND={self.bind} lets other machines call this team. "
+                "Set HOMECREW_TOKEN to a long secret, or listen on 127.0.0.1."
+            )
+
+
+def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
+    """The environment wins over `.env` in HOMECREW_HOME, which wins over `.env` in the current folder."""
+    given = _filled(os.environ if environ is None else environ)
+    values = _read_env_file(Path(".env")) | given
+    if home := values.get("HOMECREW_HOME"):
+        values |= _read_env_file(Path(home).expanduser() / ".env") | given | {"HOMECREW_HOME": home}
+    known = {name: values[name] for name in _names() if name in values}
+    return validated(Settings, known | {"environ": values}, "A setting is wrong")
+
+
+def _names() -> list[str]:
+    return [field.alias for field in Settings.model_fields.values() if field.alias]
+
+
+def _filled(values: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    lines = dotenv_values(stream=io.StringIO(read_text(path)))
+    values = _filled({name.upper(): value for name, value in lines.items()})
+    for name in lines:
+        # A misspelt HOMECREW_TOKEN would otherwise leave the team open without a word.
+        if name.upper().startswith("HOMECREW") and name.upper() not in _names():
+            nearest = difflib.get_close_matches(name.upper(), _names(), n=1, cutoff=0)[0]
+            raise InvalidInput(f"{path}: {name[:40]} is not a setting. Did you mean {nearest}=...?")
+    return values
