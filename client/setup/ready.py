@@ -1,0 +1,51 @@
+"""Ollama and the team's models, ready for as long as a command needs them."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from rich.console import Console
+
+from client.setup.progress import Reporter
+from client.setup.runtime import is_running, ollama_running
+from client.setup.stock import Stock, roles_of
+from shared.http import local_client
+from shared.personas import Team
+from shared.settings import Settings
+
+
+@asynccontextmanager
+async def models_ready(
+    settings: Settings, team: Team, console: Console, *, assume_yes: bool
+) -> AsyncIterator[None]:
+    reporter = Reporter(console, assume_yes)
+    roles = roles_of(settings, team)
+    async with AsyncExitStack() as running:
+        async with local_client() as http:
+            for url in dict.fromkeys(role.server for role in roles):
+                served = [role for role in roles if role.server == url]
+                if url == settings.ollama_url:
+                    await running.enter_async_context(ollama_running(settings, http, reporter))
+                elif not await is_running(url, http):
+                    # One persona's own server must not keep the rest of the team from work.
+                    names = ", ".join(role.id for role in served)
+                    reporter.say(f"Ollama at {url} cannot be reached. Start it for {names}.")
+                    continue
+                await Stock(url, http, settings, reporter).fill(served)
+        yield
+
+
+async def serve_models(settings: Settings, team: Team, console: Console) -> None:
+    """Keep the models ready until SIGTERM or SIGINT, which also interrupt the set-up."""
+
+    async def serve() -> None:
+        async with models_ready(settings, team, console, assume_yes=False):
+            Reporter(console).say("The models are ready.")
+            await asyncio.Event().wait()
+
+    serving = asyncio.create_task(serve())
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(stop, serving.cancel)
+    with suppress(asyncio.CancelledError):
+        await serving
