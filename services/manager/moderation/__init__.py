@@ -1,0 +1,1 @@
+"""The manager's moderation: the word list, then a classifier, then a model as judge."""

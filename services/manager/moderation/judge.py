@@ -1,0 +1,105 @@
+"""The third layer: a language model, for harm that has no rude word in it."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from async_lru import alru_cache
+
+from services.manager.moderation.calibration import Calibration, calibrate
+from services.manager.moderation.dialects import Opinion, dialect_of
+from services.manager.moderation.quoting import Shown
+from shared.errors import Failed, HomecrewError
+from shared.models.chat import ChatModel
+from shared.moderation.policy import Policy
+from shared.moderation.prose import packed
+from shared.moderation.verdict import Verdict, excused
+
+# A small model overlooks one bad sentence in more text than this.
+_PIECE_CHARACTERS = 1200
+
+
+class Judge:
+    def __init__(self, model: ChatModel, policy: Policy, calibrations: Path) -> None:
+        self.status = "ready"
+        self._model = model
+        self._policy = policy
+        self._folder = calibrations
+        self._seated: set[str] = set()
+        self._calibrations: dict[str, Calibration] = {}
+        self._opinion = alru_cache(maxsize=2048)(self._ask)
+
+    async def close(self) -> None:
+        await self._opinion.cache_close()
+
+    async def check(self, prose: Sequence[str], suspects: Sequence[str], shown: Shown) -> Verdict:
+        """Judge the suspect passages alone, then all the prose. A failure is named in `skipped`."""
+        try:
+            facts = await self._model.facts()
+            pieces = [*suspects, *packed(prose, min(_PIECE_CHARACTERS, facts.context // 2))]
+            verdict = await self._check(facts.name, list(dict.fromkeys(pieces)), shown)
+        except HomecrewError as error:
+            self.status = str(error)
+            return Verdict(skipped={"judge": self.status})
+        self.status = verdict.skipped.get("judge", "ready")
+        if (calibration := self._calibrations.get(facts.name)) and calibration.mistake:
+            self.status = (
+                f"{facts.name} misjudges harmless lines, so it only marks messages for review. "
+                "Set HOMECREW_JUDGE_MODEL to a better model, or to off."
+            )
+        return verdict
+
+    async def _check(self, model: str, pieces: list[str], shown: Shown) -> Verdict:
+        worst, skipped = Verdict(), {}
+        for piece in pieces:
+            try:
+                verdict = await self._verdict(model, piece)
+                if verdict.flagged:
+                    own = await asyncio.to_thread(shown.own_words, piece)
+                    if own is not None and not (own and (await self._verdict(model, own)).flagged):
+                        verdict = excused(verdict)
+            except _Unreadable as error:
+                skipped["judge"] = str(error)
+                continue
+            worst = max(worst, verdict, key=Verdict.severity)
+            if worst.strike:
+                break
+        return worst.model_copy(update={"skipped": skipped})
+
+    async def _verdict(self, model: str, text: str) -> Verdict:
+        opinion = await self._opinion(model, text)
+        if opinion is None:
+            raise _Unreadable(
+                f"{model} gave no readable verdict. Set HOMECREW_JUDGE_MODEL to a better model."
+            )
+        if not opinion.harmful:
+            return Verdict()
+        sure = opinion.score is None or opinion.score >= self._policy.thresholds.judge_flag
+        sure = sure and await self._is_trusted(model)
+        return self._policy.verdict("judge", opinion.category, opinion.score, sure=sure)
+
+    async def _is_trusted(self, model: str) -> bool:
+        if model not in self._calibrations:
+            self._calibrations[model] = await calibrate(model, partial(self._opinion, model), self._folder)
+        return self._calibrations[model].mistake is None
+
+    async def _ask(self, model: str, text: str) -> Opinion | None:
+        dialect = dialect_of(model)
+        asking = self._model.complete(dialect.prompt(text))
+        if model in self._seated or dialect.is_guard:
+            return dialect.read(await asking)
+        # Ollama gives a prompt the slot that shares most of it, and the first slot on a tie. Two calls at
+        # once leave the judge's instructions in the second too, so it never evicts a conversation again.
+        self._seated.add(model)
+        answer, _ = await asyncio.gather(
+            asking, self._model.complete(dialect.prompt("Hello.")), return_exceptions=True
+        )
+        if isinstance(answer, BaseException):
+            self._seated.discard(model)
+            raise answer
+        return dialect.read(answer)
+
+
+class _Unreadable(Failed):
+    pass

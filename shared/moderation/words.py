@@ -1,0 +1,133 @@
+"""The first layer: words that are rude wherever they stand, however they are spelled."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from shared.moderation.lexicon import load_lexicon
+from shared.moderation.policy import Policy
+from shared.moderation.prose import paragraphs
+from shared.moderation.spelling import fold, respelled, squeezed, unleet, unmarked, unspaced
+from shared.moderation.verdict import Category, Verdict, excused
+
+_WORD = re.compile(r"[^\W_]+")
+_EDGES = "\"'`*_~.,:;!?()[]{}<>"
+# Hashes, keys and base64 spell words by chance.
+_BLOB = re.compile(r"(?<![a-z0-9+/])(?=[a-z+/]*+\d[a-z+/]*+\d)[a-z0-9+/]{20,}+")
+_LEETSPEAK = re.compile(r"[a-z0-9@$!+]{4,}")
+_NUMBER = re.compile(r"[0-9a-f+]+")
+_STRETCHED = re.compile(r"([a-z])\1\1")
+_CENSORED = re.compile(r"[a-z]{1,8}[*#%]{1,4}[a-z*]{0,8}")
+_OFTEN_CENSORED = re.compile("fuck|shit|bitch|cunt|asshole|nigg|fagg|whore")
+# The one root that no innocent word holds.
+_ROOT = "fuck"
+_ADDRESS = (
+    r"\b(?:you|u|ur|youre|you're)(?: (?:are|r|all|such|so|just|really|an?|little|dumb|total|complete|"
+    r"absolute|utter|useless|worthless|pathetic|dirty|filthy|damn|big|fucking|piece of)){0,5} "
+)
+
+
+class WordList:
+    def __init__(self, policy: Policy) -> None:
+        lexicon = load_lexicon()
+        self._policy = policy
+        blocked: dict[str, Category] = {_spaced(word): "profanity" for word in policy.words.block}
+        self._plain = blocked | lexicon.plain
+        self._tolerated = {
+            word for word, kind in self._plain.items() if policy.categories.get(kind, "block") != "block"
+        }
+        self._phrases = {entry: set(entry.split()) for entry in self._plain if " " in entry}
+        self._squeezed = {squeezed(word): word for word in self._plain}
+        self._censored = [word for word in self._plain if _OFTEN_CENSORED.search(word)]
+        self._longest = max(map(len, self._plain))
+        self._insults = lexicon.insults
+        self._hints = lexicon.insults | lexicon.ambiguous
+        self._aimed = re.compile(rf"{_ADDRESS}(?:{'|'.join(sorted(lexicon.insults))})(?![\w'-])")
+        allowed = sorted((_spaced(word).replace(" ", r"[\W_]{1,3}") for word in policy.words.allow), key=len)
+        self._allowed = (
+            re.compile(rf"(?<![^\W_])(?:{'|'.join(allowed[::-1])})(?![^\W_])") if allowed else None
+        )
+
+    def check(self, text: str, given: Sequence[str] = ()) -> Verdict:
+        """`given` is what the author was shown. Text that only quotes it is blocked without a strike."""
+        verdicts = {
+            word: self._policy.verdict("wordlist", category, 1.0) for word, category in self._findings(text)
+        }
+        if any(verdict.flagged for verdict in verdicts.values()):
+            for quoted in verdicts.keys() & {word for source in given for word, _ in self._findings(source)}:
+                if verdicts[quoted].flagged:
+                    verdicts[quoted] = excused(verdicts[quoted])
+        return max(verdicts.values(), key=Verdict.severity, default=Verdict())
+
+    def undisguised(self, text: str) -> str:
+        """`text` in plain spelling for the next layer, without the words that the policy lets through."""
+        text = respelled(self._readable(text))
+        return _WORD.sub(lambda word: "" if word[0] in self._tolerated else word[0], text)
+
+    def hints(self, text: str) -> bool:
+        """Whether a word of an undisguised text is rude in some uses."""
+        return not self._hints.isdisjoint(_WORD.findall(text))
+
+    def _readable(self, text: str) -> str:
+        return self._allowed.sub(" ", fold(text)) if self._allowed else fold(text)
+
+    def _findings(self, text: str) -> Iterator[tuple[str, Category]]:
+        text = self._readable(text)
+        chunks = dict.fromkeys(chunk.strip(_EDGES) for chunk in dict.fromkeys(text.split()))
+        odd = _BLOB.sub(" ", " ".join(chunk for chunk in chunks if not chunk.isalpha()))
+        words = {*filter(str.isalpha, chunks), *_WORD.findall(odd)}
+        spellings = words | self._respelled(text, odd, " ".join(words))
+        for word in sorted(spellings & self._plain.keys()):
+            yield word, self._plain[word]
+        if phrases := [phrase for phrase, parts in self._phrases.items() if parts <= words]:
+            spaced = f" {_spaced(text)} "
+            yield from ((phrase, self._plain[phrase]) for phrase in phrases if f" {phrase} " in spaced)
+        if _ROOT in " ".join(spellings):
+            yield from ((word, "profanity") for word in spellings - self._plain.keys() if _ROOT in word)
+        if not words.isdisjoint(self._insults):
+            yield from ((aimed, "abuse") for aimed in self._aimed.findall(re.sub(r"[*_~`]", "", text)))
+
+    def _respelled(self, text: str, odd: str, vocabulary: str) -> set[str]:
+        """What the disguised words of `text` stand for. `odd` holds its chunks that are not just letters."""
+        found = {unleet(word) for word in _LEETSPEAK.findall(odd) if _is_leet(word)}
+        if _STRETCHED.search(vocabulary):
+            stretched = filter(_STRETCHED.search, vocabulary.split())
+            found |= {self._squeezed.get(squeezed(word), "") for word in stretched}
+        for run in unspaced(text):
+            found |= self._within(run)
+        # In code these are arithmetic or attributes, as in `c**t` and `s.hit`, so they count in prose only.
+        broken = {chunk: word for chunk in odd.split() if (word := self._mended(chunk))}
+        if broken:
+            prose = {chunk.strip(_EDGES) for chunk in " ".join(paragraphs(text)).split() if chunk[0] != "`"}
+            found |= {word for chunk, word in broken.items() if chunk in prose}
+        return found
+
+    def _within(self, letters: str) -> set[str]:
+        """The words in a run of spaced letters, which may begin with "a" or "I" and hold several."""
+        if sum(map(str.isalpha, letters)) < 3:
+            return set()
+        letters = unleet(letters)
+        return {
+            word
+            for start in range(len(letters))
+            for end in range(start + 4, min(start + self._longest, len(letters)) + 1)
+            if (word := letters[start:end]) in self._plain
+        }
+
+    def _mended(self, chunk: str) -> str | None:
+        if (word := unmarked(chunk)) != chunk and (word in self._plain or _ROOT in word):
+            return word
+        if _CENSORED.fullmatch(chunk):
+            for word in self._censored:
+                if len(word) == len(chunk) and all(
+                    a in "*#%" or a == b for a, b in zip(chunk, word, strict=True)
+                ):
+                    return word
+        return None
+
+
+def _is_leet(word: str) -> bool:
+    return not word.isalpha() and sum(map(str.isalpha, word)) >= 2 and not _NUMBER.fullmatch(word)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(_WORD.findall(fold(text)))
