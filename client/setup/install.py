@@ -63,7 +63,8 @@ async def _choose_build(channel: str, gateway: "Gateway", reporter: Reporter) ->
     import rattler
     from rattler.exceptions import SolverError
 
-    machine = [package.into_generic() for package in rattler.VirtualPackage.detect()]
+    detected = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    machine = [package.into_generic() for package in detected]
     # conda-forge ranks its CUDA builds last, so they must be asked for. Its macOS build has Metal.
     if any(package.name.normalized == "__cuda" for package in machine):
         try:

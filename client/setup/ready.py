@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from rich.console import Console
 
 from client.setup.progress import Reporter
+from client.setup.pull import library_models, pull_all
 from client.setup.runtime import is_running, ollama_running
 from client.setup.stock import Stock, roles_of
 from shared.http import local_client
@@ -34,6 +35,21 @@ async def models_ready(
                     continue
                 await Stock(url, http, settings, reporter).fill(served)
         yield
+
+
+async def set_up(settings: Settings, team: Team, console: Console, *, assume_yes: bool) -> None:
+    """What starting the team does, and also the named models from Ollama's library."""
+    reporter = Reporter(console, assume_yes)
+    roles = roles_of(settings, team)
+    async with AsyncExitStack() as running:
+        if any(role.server == settings.ollama_url for role in roles):
+            http = await running.enter_async_context(local_client())
+            await running.enter_async_context(ollama_running(settings, http, reporter))
+        # These come first, since one of them may make a starter needless.
+        if named := library_models([role for role in roles if role.chosen]):
+            await pull_all(named, settings, reporter)
+        async with models_ready(settings, team, console, assume_yes=assume_yes):
+            reporter.say("The models are ready.")
 
 
 async def serve_models(settings: Settings, team: Team, console: Console) -> None:

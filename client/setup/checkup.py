@@ -1,0 +1,139 @@
+"""Finding out what keeps the team from working. Nothing is downloaded or installed."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+
+import httpx
+
+from client.setup.progress import Reporter
+from client.setup.runtime import can_start_at, installed_ollama, is_running, ollama_running
+from client.setup.stock import Role, roles_of
+from shared.errors import Conflict, HomecrewError, InvalidInput, Unavailable
+from shared.http import bearer, local_client
+from shared.models.chat import Prompt, Turn
+from shared.models.choice import RoleModel, installed_as
+from shared.models.ollama import Ollama
+from shared.pairing import KEY_HEADER
+from shared.personas import Persona, load_team
+from shared.ports import listen
+from shared.settings import Settings, load_settings
+
+_ONE_TOKEN = Prompt(turns=[Turn(role="user", content="Say hello.")], max_tokens=1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    # Where it is not ok: the cause, then the fix.
+    detail: str
+
+
+async def examine(reporter: Reporter) -> AsyncIterator[Finding]:
+    check = "settings"
+    try:
+        settings = load_settings()
+        yield _exposure(settings)
+        check = "personas"
+        team = load_team(settings)
+    except HomecrewError as error:
+        yield Finding(check, False, str(error))
+        return
+    yield Finding("personas", True, ", ".join(one.id for one in team.everyone))
+    yield _home(settings)
+    roles = roles_of(settings, team)
+    async with local_client() as http:
+        for persona in team.everyone:
+            yield await _port(persona, settings, http)
+        for url in dict.fromkeys(role.server for role in roles):
+            async with AsyncExitStack() as started:
+                server = await _server(url, settings, http, reporter, started)
+                yield server
+                if server.ok:
+                    ollama, tried = Ollama(url, http, settings), dict[str, str]()
+                    for role in roles:
+                        if role.server == url:
+                            yield await _model(role, ollama, tried)
+
+
+def _exposure(settings: Settings) -> Finding:
+    try:
+        settings.check_exposure()
+    except HomecrewError as error:
+        return Finding("settings", False, str(error))
+    return Finding(
+        "settings", True, f"listening on {settings.bind}, token {'set' if settings.token else 'not set'}"
+    )
+
+
+def _home(settings: Settings) -> Finding:
+    home = settings.home
+    for folder in (settings.data_dir, home / "recordings", home / "logs", settings.flagged_log_path.parent):
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        try:
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            fix = "Change its permissions, or set HOMECREW_HOME to another folder."
+            return Finding("home", False, f"Cannot write in {nearest}: {error.strerror}. {fix}")
+    return Finding("home", True, f"{home} is writable")
+
+
+async def _port(persona: Persona, settings: Settings, http: httpx.AsyncClient) -> Finding:
+    check = f"port of {persona.id}"
+    trouble = f"{persona.address} gives no status. Start it there, and check {persona.key_setting}."
+    if not persona.url:
+        try:
+            listen(settings, persona).close()
+            return Finding(check, True, f"{persona.port} is free")
+        except InvalidInput as error:
+            return Finding(check, False, str(error))
+        except Conflict as error:
+            trouble = str(error)
+    with suppress(httpx.HTTPError, ValueError, TypeError):
+        # The operator's token never goes to another machine.
+        headers = {KEY_HEADER: persona.key or ""} if persona.url else bearer(settings.token)
+        answer = await http.get(f"{persona.address}/status", headers=headers, timeout=10)
+        if answer.is_success and {"maxWarnings", "agents"} & set(answer.json()):
+            return Finding(check, True, f"running at {persona.address}")
+    return Finding(check, False, trouble)
+
+
+async def _server(
+    url: str, settings: Settings, http: httpx.AsyncClient, reporter: Reporter, started: AsyncExitStack
+) -> Finding:
+    try:
+        if await is_running(url, http):
+            return Finding("ollama", True, f"running at {url}")
+        if url != settings.ollama_url:
+            raise Unavailable(f"Cannot reach Ollama at {url}. Start it, or correct the persona's `server`.")
+        program = installed_ollama(settings)
+        if program is None and can_start_at(url):
+            raise Unavailable("Ollama is not installed. Run `homecrew models setup`.")
+        await started.enter_async_context(ollama_running(settings, http, reporter))
+        return Finding("ollama", True, f"{program} starts when it is needed")
+    except HomecrewError as error:
+        return Finding("ollama", False, str(error))
+
+
+async def _model(role: Role, ollama: Ollama, tried: dict[str, str]) -> Finding:
+    """`tried` holds each model's failure, or no text, so that a shared model is loaded only once."""
+    check = f"model of {role.id}"
+    try:
+        name = await RoleModel(ollama, role.chosen, role.own).name()
+        context = (await ollama.facts(name)).context
+    except HomecrewError as error:
+        return Finding(check, False, str(error))
+    if name not in tried:
+        try:
+            await ollama.chat(name, _ONE_TOKEN)
+            tried[name] = ""
+        except HomecrewError as error:
+            tried[name] = str(error)
+    if tried[name]:
+        return Finding(check, False, tried[name])
+    detail = f"{name} answers, with a context of {context:,} tokens"
+    if role.own and not role.chosen and not installed_as(role.own, await ollama.installed()):
+        detail += f" (`homecrew models pull` gets its own, {role.own})"
+    return Finding(check, True, detail)
