@@ -80,7 +80,7 @@ class Importer:
             async with aclosing(self._ollama.lines("/api/create", request)) as lines:
                 statuses = [line.get("status") async for line in lines]
         except HomecrewError as error:
-            raise Failed(f"Cannot import {source.location}. {error}") from error
+            raise Failed(f"Cannot import {source.location}. {str(error).replace(STAGING, 'it')}") from error
         if statuses[-1:] != ["success"]:
             raise Failed(f"Ollama stopped before {source.location} was imported. Run this again.")
 
