@@ -21,6 +21,10 @@ def own_ollama(cache: Path) -> Path:
     return cache / "ollama" / "bin" / "ollama"
 
 
+def own_models(cache: Path) -> Path:
+    return cache / "models"
+
+
 async def install_ollama(cache: Path, reporter: Reporter, channel: str = CHANNEL) -> Path:
     import rattler
     from rattler import exceptions

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from client.setup.install import install_ollama, own_ollama
+from client.setup.install import install_ollama, own_models, own_ollama
 from client.setup.progress import Reporter
 from shared.addresses import is_loopback
 from shared.errors import Unavailable
@@ -82,7 +82,7 @@ def _environment(settings: Settings, program: Path) -> dict[str, str]:
     # With one slot, each judge call would evict the conversation's cached prompt.
     defaults = {"OLLAMA_NUM_PARALLEL": "2"}
     if program == own_ollama(settings.cache_dir):
-        defaults["OLLAMA_MODELS"] = str(settings.cache_dir / "models")
+        defaults["OLLAMA_MODELS"] = str(own_models(settings.cache_dir))
     theirs = {name: value for name, value in settings.environ.items() if not name.startswith("HOMECREW_")}
     return defaults | theirs | {"OLLAMA_HOST": settings.ollama_url, "OLLAMA_NO_CLOUD": "1"}
 

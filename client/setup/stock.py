@@ -1,12 +1,14 @@
 """Seeing to it that one Ollama server holds the models that its roles need."""
 
 import hashlib
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 
 from client.setup.importing import STAGING, Importer
+from client.setup.install import own_models
 from client.setup.locks import set_up_lock
 from client.setup.progress import Reporter
 from client.setup.starters import starters_for, this_machine
@@ -54,7 +56,7 @@ class Stock:
         ):
             return
         async with set_up_lock(self._settings.cache_dir, self._reporter):
-            await self._importer.clear_staging()
+            await self._clear_leftovers()
             # Listed again under the lock, since another command may just have done the work.
             for source in self._to_import(named, await self._ollama.installed()):
                 if source.kind == "path":
@@ -63,6 +65,12 @@ class Stock:
                     await self._import_remote(source, source.location)
             if wants_shared and not await shared_model(self._ollama, await self._ollama.installed()):
                 await self._import_starter()
+
+    async def _clear_leftovers(self) -> None:
+        await self._importer.clear_staging()
+        # Ollama never removes the gigabytes of a conversion that it was stopped in.
+        for folder in own_models(self._settings.cache_dir).glob("ollama-safetensors*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _to_import(self, named: list[str], installed: list[Installed]) -> list[Source]:
         wanted = {}

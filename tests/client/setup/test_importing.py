@@ -79,7 +79,10 @@ async def test_an_import_that_ends_early_is_no_success(computer, store, gguf):
 
 async def test_what_a_killed_import_left_is_removed(computer, store):
     store.models = {STAGING: {}, "llama3:latest": {}}
+    conversion = computer.folder / "cache/models/ollama-safetensors123"
+    conversion.mkdir(parents=True)
     await computer.set_up()
+    assert not conversion.exists()
     assert list(store.models) == ["llama3:latest"]
 
 
