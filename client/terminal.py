@@ -18,3 +18,8 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Download what is m
 def print_json(value: object) -> None:
     # ASCII escapes keep control codes out of the terminal.
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def text_argument(words: list[str]) -> str:
+    """Text from the command line, quoted or not, or from standard input where it is `-`."""
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if words == ["-"] else " ".join(words)

@@ -1,6 +1,10 @@
 """Failures that a person can act on. Each text names the cause and the next step."""
 
-from pydantic import ValidationError
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class HomecrewError(Exception):
@@ -59,13 +63,22 @@ def error_for(status: int, text: str) -> HomecrewError:
     return kinds.get(status, Failed)(text)
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
+    return explain_problems(error.errors())
+
+
+def explain_problems(problems: Sequence[Mapping[str, Any]]) -> str:
     """Say which fields are wrong and why, without repeating their values."""
-    problems = []
-    for problem in error.errors()[:5]:
-        place = ".".join(str(part)[:40] for part in problem["loc"])
+    causes = []
+    for problem in problems[:5]:
+        path = problem["loc"][:6]
+        if len(path) > 1 and path[0] in ("body", "query", "path", "header"):
+            path = path[1:]
+        place = ".".join(str(part)[:40] for part in path).encode(errors="replace").decode()
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             cause = "unknown key; check its spelling"
-        problems.append(f"{place}: {cause}" if place else cause)
-    return "; ".join(problems)
+        elif problem["type"] == "json_invalid":
+            place, cause = "", f"not JSON ({problem['ctx']['error']}, at character {place})"
+        causes.append(f"{place}: {cause}" if place else cause)
+    return "; ".join(causes)

@@ -1,6 +1,8 @@
 """The HTTP client for the team's own traffic."""
 
+import asyncio
 import ssl
+from collections.abc import AsyncIterator
 
 import httpx
 
@@ -14,13 +16,13 @@ def local_client() -> httpx.AsyncClient:
     # Idle connections close before a server's usual five seconds, so none is reused as it is being dropped.
     limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
     return httpx.AsyncClient(
-        transport=AiohttpTransport(limits=limits, verify=_tls()),
+        transport=AiohttpTransport(limits=limits, verify=tls_context()),
         timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
         trust_env=False,
     )
 
 
-def _tls() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     import truststore
 
     # The system's own certificates, read only once an https address is used.
@@ -37,3 +39,22 @@ def error_text(response: httpx.Response) -> str:
         return str(response.json()["error"])
     except (ValueError, KeyError, TypeError):
         return f"HTTP {response.status_code}"
+
+
+async def lines_of(
+    response: httpx.Response, first: float | None, later: float | None
+) -> AsyncIterator[bytes]:
+    """The lines of a stream, raising TimeoutError after `first`, then `later`, seconds of silence.
+
+    httpx's own `aiter_lines` also breaks at characters that JSON leaves inside its strings.
+    """
+    pieces, rest, patience = response.aiter_bytes(), b"", first
+    while True:
+        async with asyncio.timeout(patience):
+            piece = await anext(pieces, b"")
+        *whole, rest = (rest + (piece or b"\n")).split(b"\n")
+        for line in filter(bytes.strip, whole):
+            yield line
+        if not piece:
+            return
+        patience = later

@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from shared.errors import TooLarge
+from shared.errors import Conflict, TooLarge
 from shared.models.chat import Completion, Prompt
 
 MAX_CONTENT = 100_000
@@ -45,6 +45,17 @@ Id = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=128, pattern=r"^\w[\w.:@+=-]*$"),
     BeforeValidator(lambda value: str(value) if type(value) is int else value),
 ]
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_CONTENT:
+        raise TooLarge(f"The text is over {MAX_CONTENT:,} characters. Send it in parts.")
+    if text.isspace():
+        raise ValueError("is blank")
+    return text
+
+
+Text = Annotated[str, StringConstraints(min_length=1), AfterValidator(_within_limit)]
 
 
 def new_id() -> str:
@@ -76,7 +87,7 @@ class Wire(BaseModel):
 
 
 class Cue(Wire):
-    """Makes a message a stage direction: it shapes the reply, and later speakers see only that reply."""
+    """Makes a message a stage direction, which says what kind of reply to give, and to whom."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -92,7 +103,7 @@ class Message(Wire):
     sender: Name = Field(validation_alias="from", serialization_alias="from")
     recipient: Name = Field(validation_alias="to", serialization_alias="to")
     performative: Performative
-    content: str = Field(min_length=1)
+    content: Text
     timestamp: Annotated[datetime, AfterValidator(_with_zone)] = Field(default_factory=now)
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
     id: Id = Field(default_factory=new_id)
@@ -105,24 +116,20 @@ class Message(Wire):
     def _bounded(cls, metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if _depth(metadata) > MAX_NESTING:
             raise ValueError(f"is nested more than {MAX_NESTING} deep")
+        if (
+            metadata
+            and len(json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()) > MAX_METADATA
+        ):
+            raise TooLarge(f"metadata is over {MAX_METADATA:,} bytes as JSON. Send less.")
         return metadata
 
     @field_serializer("timestamp")
     def _iso(self, moment: datetime) -> str:
         return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    @field_validator("content")
-    @classmethod
-    def _says_something(cls, content: str) -> str:
-        if content.isspace():
-            raise ValueError("is blank")
-        return content
-
-    def check_size(self) -> None:
-        if len(self.content) > MAX_CONTENT:
-            raise TooLarge(f"content is over {MAX_CONTENT:,} characters. Send it in parts.")
-        if self.metadata and len(json.dumps(self.metadata, ensure_ascii=False)) > MAX_METADATA:
-            raise TooLarge(f"metadata is over {MAX_METADATA:,} characters as JSON. Send less.")
+    def message(self) -> "Message":
+        """The plain message, without what a subclass adds."""
+        return Message.model_construct(**{name: getattr(self, name) for name in Message.model_fields})
 
     def digest(self) -> str:
         """Tells a repeat of this message from another one that reuses its id."""
@@ -161,13 +168,6 @@ class Reply(Message):
     prompt: Prompt | None = None
     completion: Completion | None = None
 
-    def message(self) -> Message:
-        return Message(**{name: getattr(self, name) for name in Message.model_fields})
-
-
-class Content(Wire):
-    content: str = Field(max_length=MAX_CONTENT)
-
 
 class Problem(Wire):
     """Every failure has this shape. The other fields come with a flagged message."""
@@ -176,3 +176,7 @@ class Problem(Wire):
     flagged: bool | None = None
     reason: str | None = None
     agent_response: Message | None = None
+
+
+def reused_id() -> Conflict:
+    return Conflict("That id belongs to a different message. Use a new id, or leave it out.")

@@ -11,7 +11,7 @@ class Turn(BaseModel):
 
 
 class Prompt(BaseModel):
-    """A last turn by the assistant is a start that the model continues; the answer does not repeat it."""
+    """A last turn by the assistant is a start that most models continue; some templates begin afresh."""
 
     turns: list[Turn]
     max_tokens: int = Field(gt=0)

@@ -1,14 +1,16 @@
 """Which model really runs for a role."""
 
+import asyncio
 import time
 
-from shared.errors import Failed
+from shared.errors import Failed, HomecrewError
 from shared.models.chat import Completion, ModelFacts, Prompt
 from shared.models.ollama import Installed, ModelMissing, Ollama
 from shared.models.sources import full_name, source_of
 
 # How long a choice is trusted before the installed models are listed again.
 _FRESH_SECONDS = 30
+_STATUS_SECONDS = 1
 _NOT_FOR_CHAT = ("guard", "shieldgemma", "embed")
 # A model nobody asked for should fit an ordinary machine and answer at a bearable speed.
 _COMFORTABLE_BYTES = 10 * 2**30
@@ -47,10 +49,6 @@ class RoleModel:
         self._name = chosen
         self._fresh_until = 0.0
 
-    @property
-    def last_known(self) -> str | None:
-        return self._name
-
     async def name(self, *, refresh: bool = False) -> str:
         if refresh or self._name is None or time.monotonic() > self._fresh_until:
             self._name = await self._choose(await self._ollama.installed())
@@ -77,3 +75,13 @@ class RoleModel:
         if name := (self._own and installed_as(self._own, local)) or await shared_model(self._ollama, local):
             return name
         raise ModelMissing("No chat model is installed. Run `homecrew models setup`.")
+
+    async def status(self) -> tuple[str | None, str | None]:
+        """The model that really runs and what is wrong with it, without waiting on a stalled server."""
+        try:
+            async with asyncio.timeout(_STATUS_SECONDS):
+                return await self.name(refresh=True), None
+        except TimeoutError:
+            return self._name, f"Ollama at {self._ollama.url} is slow to answer. Run `homecrew doctor`."
+        except HomecrewError as error:
+            return self._chosen, str(error)

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from shared.errors import ContextOverflow, Failed, HomecrewError, TimedOut, Unavailable
-from shared.http import error_text
+from shared.http import error_text, lines_of
 from shared.models.chat import Completion, ModelFacts, Prompt, ToolCall
 from shared.models.context import context_size
 from shared.settings import Settings
@@ -125,20 +125,12 @@ class Ollama:
                     async with asyncio.timeout(LOOKUP_TIMEOUT):
                         await response.aread()
                     raise self._failure(model, response.status_code, _cause(response))
-                # Not aiter_lines, which also breaks at characters that JSON leaves inside its strings.
-                pieces, rest, patience = response.aiter_bytes(), b"", self._settings.first_token_timeout
-                while True:
-                    async with asyncio.timeout(patience):
-                        piece = await anext(pieces, b"")
-                    *whole, rest = (rest + (piece or b"\n")).split(b"\n")
-                    for line in filter(bytes.strip, whole):
-                        found = dict(json.loads(line))
-                        if "error" in found:
-                            raise self._failure(model, 500, one_line(str(found["error"])))
-                        yield found
-                    if not piece:
-                        return
-                    patience = self._settings.silence_timeout
+                first, later = self._settings.first_token_timeout, self._settings.silence_timeout
+                async for line in lines_of(response, first, later):
+                    found = dict(json.loads(line))
+                    if "error" in found:
+                        raise self._failure(model, 500, one_line(str(found["error"])))
+                    yield found
             finally:
                 await response.aclose()
 

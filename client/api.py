@@ -1,0 +1,105 @@
+"""The manager's HTTP API, as the commands use it."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Self
+
+import httpx
+
+from shared.errors import Conflict, Unavailable, error_for
+from shared.http import CONNECT_TIMEOUT, bearer, error_text, lines_of, tls_context
+from shared.personas import Persona, Team
+from shared.settings import Settings
+
+_STATUS_SECONDS = 15
+
+
+class NotRunning(Unavailable):
+    pass
+
+
+class Api:
+    def __init__(self, http: httpx.AsyncClient, settings: Settings, team: Team) -> None:
+        self._http = http
+        self.settings = settings
+        self.team = team
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings, team: Team) -> AsyncIterator[Self]:
+        async with httpx.AsyncClient(
+            base_url=team.manager.address,
+            headers=bearer(settings.token),
+            timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
+            trust_env=False,
+            verify=tls_context(),
+        ) as http:
+            yield cls(http, settings, team)
+
+    async def get(self, path: str, **query: Any) -> Any:
+        return await self.call("GET", path, None, **query)
+
+    async def post(self, path: str, body: object = None, **query: Any) -> Any:
+        return await self.call("POST", path, body, **query)
+
+    async def call(self, method: str, path: str, body: object, **query: Any) -> Any:
+        with self._translated():
+            response = await self._http.send(self._request(method, path, body, query))
+        if response.is_error:
+            raise error_for(response.status_code, error_text(response))
+        return response.json()
+
+    async def status(self) -> dict[str, Any]:
+        manager = self.team.manager
+        stranger = Conflict(
+            f"Port {manager.port} is taken by something that does not answer as Homecrew. "
+            f"Free it, or set {manager.port_setting}."
+        )
+        try:
+            response = await self._http.get("/status", timeout=_STATUS_SECONDS)
+            body = response.json()
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise NotRunning(f"No team runs at {manager.address}. Start it with `homecrew up`.") from error
+        except (httpx.HTTPError, ValueError) as error:
+            raise stranger from error
+        if response.status_code in (401, 403):
+            raise error_for(response.status_code, error_text(response))
+        if not isinstance(body, dict) or "agents" not in body:
+            raise stranger
+        return body
+
+    async def is_serving(self, agent: Persona) -> bool:
+        try:
+            response = await self._http.get(f"{agent.address}/status", timeout=2)
+            return bool(response.json()["agent"] == agent.id)
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            return False
+
+    async def events(self, path: str, body: object = None, **query: Any) -> AsyncIterator[dict[str, Any]]:
+        """The data of each server-sent event."""
+        request = self._request("GET" if body is None else "POST", path, body, query)
+        with self._translated():
+            response = await self._http.send(request, stream=True)
+            try:
+                if response.is_error:
+                    await response.aread()
+                    raise error_for(response.status_code, error_text(response))
+                async for line in lines_of(response, None, None):
+                    if line.startswith(b"data:"):
+                        yield json.loads(line[5:])
+            finally:
+                await response.aclose()
+
+    def _request(self, method: str, path: str, body: object, query: dict[str, Any]) -> httpx.Request:
+        given = {name: value for name, value in query.items() if value is not None}
+        content = None if body is None else json.dumps(body)
+        return self._http.build_request(method, path, content=content, params=given)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.HTTPError as error:
+            address = self.team.manager.address
+            raise Unavailable(f"Lost the manager at {address}. See `homecrew status`.") from error

@@ -1,0 +1,54 @@
+"""The `homecrew` command."""
+
+import sys
+
+import typer
+from rich.text import Text
+
+from client.commands import ask, care, demo, doctor, models, moderation, serving
+from client.terminal import err, print_json
+from shared.errors import HomecrewError
+from shared.text import one_line
+
+app = typer.Typer(
+    help="A software team of AI agents on your own machine.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (
+    demo.demo,
+    serving.up,
+    ask.ask,
+    demo.discuss,
+    care.status,
+    care.log,
+    care.reinstate,
+    moderation.moderate,
+    doctor.doctor,
+    serving.serve,
+):
+    app.command()(command)
+
+model_commands = typer.Typer(help="Get the team's models.", no_args_is_help=True)
+model_commands.command()(models.setup)
+model_commands.command()(models.pull)
+app.add_typer(model_commands, name="models")
+
+flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)
+flag_commands.command("list")(moderation.list_flags)
+flag_commands.command()(moderation.show)
+flag_commands.command()(moderation.overturn)
+app.add_typer(flag_commands, name="flags")
+
+
+def main() -> None:
+    try:
+        app(prog_name="homecrew")
+    except (HomecrewError, OSError) as error:
+        if "--json" in sys.argv:
+            print_json({"error": str(error)})
+        err.print(Text.assemble(("Error: ", "bold red"), one_line(str(error))))
+        sys.exit(1)

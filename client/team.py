@@ -1,0 +1,84 @@
+"""Reaching the team from a command, and starting it where it is not running."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar
+
+from client.api import Api, NotRunning
+from client.terminal import err
+from shared.errors import Conflict
+from shared.personas import Persona, Team, load_team
+from shared.ports import listen
+from shared.settings import Settings, load_settings
+
+Result = TypeVar("Result")
+
+
+def run(command: Coroutine[Any, Any, Result]) -> Result:
+    """Run a command's work. SIGTERM and a closed terminal end it as tidily as Ctrl-C does."""
+
+    async def interruptible() -> Result:
+        task = asyncio.ensure_future(command)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Only once, so that a second signal does not interrupt the cleaning up.
+            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+        return await task
+
+    try:
+        return asyncio.run(interruptible())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+@asynccontextmanager
+async def started(
+    settings: Settings, team: Team, members: list[Persona], *, models: bool, assume_yes: bool
+) -> AsyncIterator[None]:
+    from client.supervisor import services_running, warm_up
+
+    settings.check_exposure()
+    for member in members:  # Before any download, so that a taken port is not found out ten minutes later.
+        listen(settings, member).close()
+    warm_up()
+    async with AsyncExitStack() as stack:
+        if models:
+            from client.setup.ready import models_ready
+
+            await stack.enter_async_context(models_ready(settings, team, err, assume_yes=assume_yes))
+        await stack.enter_async_context(services_running(settings, team, members))
+        yield
+
+
+@asynccontextmanager
+async def connected(
+    *, agents: bool = True, models: bool = True, assume_yes: bool = False
+) -> AsyncIterator[Api]:
+    """The running team; else one that runs as long as the block, with only what the command needs."""
+    settings = load_settings()
+    team = load_team(settings)
+    async with Api.open(settings, team) as api, AsyncExitStack() as stack:
+        try:
+            await api.status()
+        except NotRunning:
+            if team.manager.url:
+                raise
+            members = [team.manager]
+            if agents:
+                members += [one for one in team.agents.values() if not one.url and await _absent(api, one)]
+            await stack.enter_async_context(
+                started(settings, team, members, models=models, assume_yes=assume_yes)
+            )
+        yield api
+
+
+async def _absent(api: Api, agent: Persona) -> bool:
+    """Whether the agent needs starting. It may be at work alone; a stranger on its port is an error."""
+    try:
+        listen(api.settings, agent).close()
+    except Conflict:
+        if await api.is_serving(agent):
+            return False
+        raise
+    return True

@@ -1,0 +1,128 @@
+"""One persona at work: for the manager, or alone for whoever calls it directly."""
+
+import logging
+
+import httpx
+
+from services.agents.journal import Journal
+from shared import notices
+from shared.errors import Forbidden, NotFound
+from shared.locks import Locks
+from shared.masking import masked
+from shared.messages import Delivery, Message, Reply
+from shared.models.choice import RoleModel
+from shared.moderation.secrets import mask
+from shared.moderation.verdict import Verdict
+from shared.moderation.words import WordList
+from shared.pairing import KEY_HEADER
+from shared.personas import Persona, Team
+from shared.speaking.speaker import Speaker
+from shared.standing import AgentStatus, Note, Strike, WarningAnswer
+
+log = logging.getLogger(__name__)
+_CALL_SECONDS = 2
+
+
+class Agent:
+    def __init__(
+        self,
+        me: Persona,
+        team: Team,
+        model: RoleModel,
+        speaker: Speaker,
+        words: WordList,
+        journal: Journal,
+        http: httpx.AsyncClient,
+        key: str,
+    ) -> None:
+        self.me = me
+        self.model = model
+        self.journal = journal
+        self._team = team
+        self._speaker = speaker
+        self._words = words
+        self._http = http
+        self._key = key
+        self._answering = Locks()
+
+    async def status(self) -> AgentStatus:
+        model, model_error = await self.model.status()
+        return AgentStatus(
+            status="shutdown" if self.journal.shut_down else "online",
+            agent=self.me.id,
+            name=self.me.name,
+            role=self.me.role,
+            model=model,
+            model_error=model_error,
+            warning_count=self.journal.strikes,
+            max_warnings=self.journal.limit,
+        )
+
+    async def warn(self, reason: str) -> WarningAnswer:
+        await self.journal.add([Note(strike=Strike(agent=self.me.id, reason=mask(reason)))])
+        answer = WarningAnswer(
+            agent_id=self.me.id, warning_count=self.journal.strikes, shut_down=self.journal.shut_down
+        )
+        await self.call_manager()
+        return answer
+
+    async def answer_manager(self, delivery: Delivery) -> Reply:
+        """The manager moderates and records both sides, so only the reply is made here."""
+        if self.journal.shut_down:
+            return Reply(**dict(notices.shutdown_notice(delivery)))
+        return await self._speaker.reply(delivery)
+
+    async def answer_directly(self, message: Message) -> Message:
+        if self._team.find(message.recipient) != self.me:
+            raise NotFound(f"This is {self.me.id}. Send messages for others to the manager, or correct `to`.")
+        sender = self._team.find(message.sender)
+        message = message.model_copy(
+            update={
+                "sender": sender.id if sender else message.sender,
+                "recipient": self.me.id,
+                "thread_id": message.thread_id or message.id,
+            }
+        )
+        async with self._answering[message.id]:
+            if earlier := await self.journal.answer_to(message):
+                return earlier
+            if sender == self.me and self.journal.shut_down:
+                raise Forbidden(
+                    f"{self.me.id} is shut down. `homecrew reinstate {self.me.id}` brings it back."
+                )
+            try:
+                return await self._exchange(message)
+            finally:
+                await self.call_manager()
+
+    async def call_manager(self) -> None:
+        """Ask the manager to collect this agent's notes. If it is away, it collects them when it starts."""
+        url = f"{self._team.manager.address}/agents/{self.me.id}/sync"
+        try:
+            await self._http.post(url, headers={KEY_HEADER: self._key}, timeout=_CALL_SECONDS)
+        except httpx.HTTPError as error:
+            log.debug("The manager is away: %s", error)
+
+    async def _exchange(self, message: Message) -> Message:
+        verdict = self._words.check(message.content)
+        notes = [self._note(message, verdict)]
+        if verdict.flagged:
+            reply = notices.refusal(message, verdict.reason)
+        elif self.journal.shut_down:
+            reply = notices.shutdown_notice(message)
+        else:
+            await self.journal.add([notes.pop()])
+            reply = masked((await self._speaker.reply(Delivery(**dict(masked(message))))).message())
+            verdict = self._words.check(reply.content, given=[message.content])
+            if verdict.flagged:
+                notes.append(self._note(reply, verdict))
+                reply = notices.retraction(message, verdict.reason)
+        last = Note(message=reply) if "notice" in reply.metadata else self._note(reply, verdict)
+        await self.journal.add([*notes, last], answered=(message, reply))
+        return reply
+
+    def _note(self, message: Message, verdict: Verdict) -> Note:
+        note = Note(message=masked(message), verdict=verdict)
+        if verdict.strike and message.sender in self._team.agents:
+            note.strike = Strike(agent=message.sender, reason=verdict.reason or "", message_id=message.id)
+        return note

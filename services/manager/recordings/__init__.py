@@ -1,0 +1,1 @@
+"""The record, and the text files that mirror it."""

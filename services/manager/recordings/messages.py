@@ -1,0 +1,115 @@
+"""Storing messages in the record and reading them back."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from services.manager.recordings.record import MESSAGE_COLUMNS, Record, Transaction, message_from
+from shared.errors import NotFound
+from shared.events import withheld
+from shared.masking import masked
+from shared.messages import Message, reused_id
+from shared.moderation.verdict import Verdict
+from shared.personas import Team
+
+# More of a thread than any context holds.
+_HISTORY_MESSAGES = 400
+_HISTORY_CHARACTERS = 150_000
+_REST = {"timestamp", "metadata", "in_reply_to", "cue"}
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A message that was sent before, with the answer if it got one."""
+
+    message: Message
+    answer: Message | None
+    summary: str | None
+
+
+class MessageLog:
+    def __init__(self, record: Record, team: Team) -> None:
+        self._record = record
+        self._team = team
+
+    def add(
+        self,
+        transaction: Transaction,
+        message: Message,
+        verdict: Verdict | None,
+        posted_by: str,
+        *,
+        direct: bool = False,
+    ) -> Message:
+        """Store a message, or a notice where there is no verdict. Returns it as stored, with secrets masked."""
+        stored = masked(message)
+        blocked = bool(verdict and verdict.flagged)
+        kind: Literal["said", "blocked", "notice"] = "blocked" if blocked else "said" if verdict else "notice"
+        transaction.execute(
+            "INSERT INTO messages (id, thread_id, sender, recipient, performative, content, rest, kind, "
+            "posted_by, verdict, flagged, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET kind = excluded.kind, verdict = excluded.verdict, "
+            "flagged = excluded.flagged",
+            [
+                *(stored.id, stored.thread_id, stored.sender, stored.recipient, stored.performative),
+                *(stored.content, stored.model_dump_json(include=_REST, exclude_none=True), kind, posted_by),
+                verdict and verdict.model_dump_json(exclude_defaults=True),
+                blocked or bool(verdict and verdict.review),
+                message.digest(),
+            ],
+        )
+        data: dict[str, Any] = verdict.model_dump(mode="json", exclude_defaults=True) if verdict else {}
+        if verdict and posted_by != message.sender and self._team.find(message.sender):
+            data["postedBy"] = posted_by
+        if direct:
+            data["direct"] = True
+        transaction.event("flag" if blocked else "message", data, stored.thread_id, stored)
+        return stored
+
+    def set_answer(self, transaction: Transaction, message: Message, answer: Message) -> None:
+        transaction.execute("UPDATE messages SET answer_id = ? WHERE id = ?", [answer.id, message.id])
+
+    def set_summary(self, transaction: Transaction, message: Message, summary: str) -> None:
+        transaction.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message.id])
+        transaction.event("summary", {"text": summary}, message.thread_id)
+
+    async def earlier(self, message: Message) -> Earlier | None:
+        if (row := await self.row(message.id)) is None:
+            return None
+        if row["digest"] != message.digest():
+            raise reused_id()
+        answer = await self.row(row["answer_id"]) if row["answer_id"] else None
+        return Earlier(message_from(row), message_from(answer) if answer else None, row["summary"])
+
+    async def row(self, message_id: str) -> sqlite3.Row | None:
+        rows = await self._record.rows("SELECT * FROM messages WHERE id = ?", [message_id])
+        return rows[0] if rows else None
+
+    async def history(self, message: Message) -> tuple[list[Message], int]:
+        """What an agent may see of the message's thread, and how many older messages that leaves out."""
+        seen = "FROM messages m WHERE thread_id = ? AND id != ? AND kind = 'said'"
+        where = [message.thread_id, message.id]
+        latest = await self._record.rows(
+            f"SELECT {MESSAGE_COLUMNS} {seen} ORDER BY seq DESC LIMIT {_HISTORY_MESSAGES}", where
+        )
+        kept, size = [], 0
+        for row in latest:
+            size += len(row["content"]) + len(row["rest"])
+            if size > _HISTORY_CHARACTERS:
+                break
+            kept.append(message_from(row))
+        if len(kept) == len(latest) < _HISTORY_MESSAGES:
+            return kept[::-1], 0
+        [(count,)] = await self._record.rows(f"SELECT count(*) {seen}", where)
+        return kept[::-1], count - len(kept)
+
+    async def thread(self, thread_id: str) -> list[Message]:
+        sql = f"SELECT {MESSAGE_COLUMNS} FROM messages m WHERE thread_id = ? ORDER BY seq"
+        if not (rows := await self._record.rows(sql, [thread_id])):
+            raise NotFound("There is no thread with that id. Use the `threadId` of a message.")
+        return [shown(row) for row in rows]
+
+
+def shown(row: sqlite3.Row) -> Message:
+    """A stored message as callers may see it."""
+    return withheld(message_from(row)) if row["kind"] == "blocked" else message_from(row)

@@ -1,0 +1,55 @@
+CREATE TABLE messages (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    thread_id TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    performative TEXT NOT NULL,
+    content TEXT NOT NULL,      -- with secrets masked
+    rest TEXT NOT NULL,         -- the message's other fields, as JSON
+    kind TEXT NOT NULL,         -- said, blocked, or notice (an answer that no model wrote)
+    posted_by TEXT NOT NULL,    -- operator, manager or an agent: who really sent it
+    verdict TEXT,
+    flagged INTEGER NOT NULL,   -- blocked, or marked for review
+    overturned_at TEXT,
+    digest TEXT NOT NULL,       -- of the message as it was sent, to tell a repeat from a reused id
+    answer_id TEXT,
+    summary TEXT
+);
+CREATE INDEX messages_by_thread ON messages (thread_id, seq);
+CREATE INDEX messages_flagged ON messages (seq) WHERE flagged;
+
+-- The prompt behind a reply: the first `shared` turns of the prompt of `base_id`, then its own.
+CREATE TABLE prompts (
+    message_id TEXT PRIMARY KEY,
+    base_id TEXT,
+    shared INTEGER NOT NULL,
+    prompt TEXT NOT NULL
+);
+
+CREATE TABLE strikes (
+    id TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    message_id TEXT,
+    at TEXT NOT NULL,
+    cleared_at TEXT
+);
+CREATE INDEX strikes_standing ON strikes (agent) WHERE cleared_at IS NULL;
+
+CREATE TABLE reinstatements (agent TEXT PRIMARY KEY, at TEXT NOT NULL);
+
+-- Everything that happened, in order. Ids are never reused, since clients resume from them.
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    thread_id TEXT,
+    message_id TEXT,
+    data TEXT NOT NULL
+);
+CREATE INDEX events_by_thread ON events (thread_id, id);
+
+-- The last event that the text files are known to hold.
+CREATE TABLE mirrored (event_id INTEGER NOT NULL);
+INSERT INTO mirrored VALUES (0);

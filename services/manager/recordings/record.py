@@ -1,0 +1,113 @@
+"""The one record: everything is stored here, with its events, before it is acknowledged."""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from shared.database import Database, Writes
+from shared.events import Event
+from shared.messages import Message, now
+from shared.settings import Settings
+
+MESSAGE_COLUMNS = "m.id, m.thread_id, m.sender, m.recipient, m.performative, m.content, m.rest, m.kind"
+PAGE = 200
+
+
+def message_from(row: sqlite3.Row) -> Message:
+    columns = {name: row[name] for name in ("id", "thread_id", "sender", "recipient", "performative")}
+    # Masking can lengthen a text that was just within the size limit, so that is not checked again.
+    message = Message.model_validate(json.loads(row["rest"]) | columns | {"content": "-"})
+    message.content = row["content"]
+    return message
+
+
+@dataclass
+class Transaction(Writes):
+    events: list[tuple[int, Event]] = field(default_factory=list)
+
+    def event(
+        self, kind: str, data: Mapping[str, Any], thread_id: str | None = None, message: Message | None = None
+    ) -> None:
+        event = Event(id=0, at=now(), kind=kind, thread_id=thread_id, message=message, data=dict(data))
+        self.events.append((len(self.statements), event))
+        self.execute(
+            "INSERT INTO events (at, kind, thread_id, message_id, data) VALUES (?, ?, ?, ?, ?)",
+            [event.at.isoformat(), kind, thread_id, message and message.id, json.dumps(event.data)],
+        )
+
+
+class Record:
+    def __init__(self, database: Database, last_event: int) -> None:
+        self._database = database
+        self._changed = asyncio.Event()
+        self.last_event = last_event
+        # Each hears every event, in order, once it is stored and before it is acknowledged.
+        self.listeners: list[Callable[[list[Event]], None]] = []
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator[Self]:
+        migrations = Path(__file__).with_name("migrations")
+        async with Database.open(settings.data_dir / "homecrew.db", migrations) as database:
+            [(last_event,)] = await database.rows("SELECT coalesce(max(id), 0) FROM events")
+            yield cls(database, last_event)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Collect writes and events, and store them together when the block ends."""
+        transaction = Transaction()
+        try:
+            yield transaction
+        except BaseException:
+            for undo in transaction.on_failure:
+                undo()
+            raise
+        transaction.on_commit.append(lambda: self._publish(transaction))
+        await self._database.commit(transaction)
+
+    async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+        return await self._database.rows(sql, parameters)
+
+    async def events(
+        self, *, after: int = 0, thread_id: str | None = None, limit: int = PAGE, latest: bool = False
+    ) -> list[Event]:
+        """Events in order: the first `limit` after an id, or the latest. Blocked text is still in them."""
+        rows = await self.rows(
+            f"SELECT e.id AS event_id, e.at, e.kind AS event_kind, e.thread_id AS event_thread, e.data, "
+            f"{MESSAGE_COLUMNS} FROM events e LEFT JOIN messages m ON m.id = e.message_id "
+            f"WHERE e.id > ?1 AND {'e.thread_id = ?2' if thread_id else '?2 IS NULL'} "
+            f"ORDER BY e.id {'DESC' if latest else 'ASC'} LIMIT ?3",
+            [after, thread_id or None, limit],
+        )
+        return [_event_from(row) for row in (reversed(rows) if latest else rows)]
+
+    async def wait_past(self, event_id: int) -> None:
+        while self.last_event <= event_id:
+            await self._changed.wait()
+
+    def _publish(self, transaction: Transaction) -> None:
+        if not transaction.events:
+            return
+        for position, event in transaction.events:
+            self.last_event = event.id = transaction.row_ids[position]
+        self._changed.set()
+        self._changed.clear()
+        for listener in self.listeners:
+            listener([event for _, event in transaction.events])
+
+
+def _event_from(row: sqlite3.Row) -> Event:
+    return Event(
+        id=row["event_id"],
+        at=datetime.fromisoformat(row["at"]),
+        kind=row["event_kind"],
+        thread_id=row["event_thread"],
+        message=message_from(row) if row["id"] else None,
+        data=json.loads(row["data"]),
+    )

@@ -1,0 +1,115 @@
+"""The agents as the manager sees them: their status, and keeping their strikes and notes in step."""
+
+import asyncio
+import logging
+
+from services.manager.link import Link
+from services.manager.recordings.messages import MessageLog
+from services.manager.recordings.record import Record
+from services.manager.strikes import Strikes
+from shared.errors import Conflict, HomecrewError, NotFound
+from shared.locks import Locks
+from shared.messages import new_id
+from shared.personas import Persona, Team
+from shared.standing import AgentStatus, Note, Strike, SyncRequest
+from shared.web.guard import OPERATOR
+
+log = logging.getLogger(__name__)
+
+
+class Roster:
+    def __init__(
+        self, team: Team, links: dict[str, Link], strikes: Strikes, record: Record, messages: MessageLog
+    ) -> None:
+        self.links = links
+        self._team = team
+        self._strikes = strikes
+        self._record = record
+        self._messages = messages
+        self._syncing = Locks()
+
+    def agent(self, name: str) -> Persona:
+        if (agent := self._team.member(name)).id not in self.links:
+            raise NotFound("The manager takes no strikes. Name one of the agents.")
+        return agent
+
+    async def statuses(self) -> dict[str, AgentStatus]:
+        found = await asyncio.gather(*map(self.status, self._team.agents.values()))
+        return {status.agent: status for status in found}
+
+    async def status(self, agent: Persona) -> AgentStatus:
+        model = model_error = error = None
+        try:
+            reported = await self.links[agent.id].status()
+            model, model_error = reported.model, reported.model_error
+            if reported.warning_count != self._strikes.count(agent.id):
+                await self.sync(agent.id)
+        except HomecrewError as failure:
+            error = str(failure)
+        return AgentStatus(
+            status="offline" if error else "shutdown" if self._strikes.is_shut_down(agent.id) else "online",
+            agent=agent.id,
+            name=agent.name,
+            role=agent.role,
+            model=model,
+            model_error=model_error,
+            warning_count=self._strikes.count(agent.id),
+            max_warnings=self._strikes.limits[agent.id],
+            error=error,
+        )
+
+    async def warn(self, agent: Persona, reason: str) -> None:
+        async with self._record.transaction() as transaction:
+            self._strikes.give(transaction, Strike(agent=agent.id, reason=reason))
+        await self.sync(agent.id)
+
+    async def reinstate(self, agent: Persona) -> AgentStatus:
+        await self.sync(agent.id)
+        async with self._record.transaction() as transaction:
+            self._strikes.reinstate(transaction, agent.id)
+        await self.sync(agent.id)
+        return await self.status(agent)
+
+    async def sync(self, agent_id: str) -> None:
+        """Tell an agent its strikes and record its notes. One that is away asks for this when it returns."""
+        if agent_id not in self.links:
+            return
+        struck: set[str] = set()
+        async with self._syncing[agent_id]:
+            notes: list[Note] = []
+            try:
+                while True:
+                    request = SyncRequest(strikes=self._strikes.ids(agent_id), recorded=[n.id for n in notes])
+                    if not (notes := (await self.links[agent_id].sync(request)).notes):
+                        break
+                    for note in notes:
+                        await self._take(agent_id, note)
+                    struck |= {note.strike.agent for note in notes if note.strike}
+            except HomecrewError as error:
+                log.info("Not in step with %s: %s", agent_id, error)
+        for other in struck - {agent_id}:
+            await self.sync(other)
+
+    async def _take(self, agent_id: str, note: Note) -> None:
+        """Record a note once, however often it is handed over."""
+        message, strike = note.message, note.strike
+        try:
+            if message and await self._messages.earlier(message):
+                message = None
+        except Conflict:  # The caller gave it an id that another message has.
+            message = message and message.model_copy(update={"id": note.id})
+            if await self._messages.row(note.id):
+                message = None
+        if strike and await self._record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike.id]):
+            strike = None
+        if strike and strike.agent != agent_id and self._team.agents[agent_id].url:
+            strike = None  # An agent on another machine is trusted only about itself.
+        async with self._record.transaction() as transaction:
+            if message:
+                message.thread_id = message.thread_id or new_id()
+                own = message.sender == agent_id and message.recipient != agent_id
+                self._messages.add(
+                    transaction, message, note.verdict, agent_id if own else OPERATOR, direct=True
+                )
+            if strike:
+                self._strikes.give(transaction, strike, message.thread_id if message else None)

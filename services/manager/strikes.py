@@ -1,0 +1,76 @@
+"""The one count of strikes per agent."""
+
+from datetime import datetime
+from typing import Self
+
+from services.manager.recordings.record import Record, Transaction
+from shared.messages import now
+from shared.moderation.policy import Policy
+from shared.personas import Team
+from shared.standing import Strike
+
+
+class Strikes:
+    """Counts change in memory as a transaction is put together, so that racing strikes are counted in order."""
+
+    def __init__(self, team: Team, policy: Policy) -> None:
+        self.limits = {one.id: policy.strike_limit(one.id, one.max_warnings) for one in team.agents.values()}
+        # Per agent: the id of each standing strike, and the message that earned it.
+        self._standing: dict[str, dict[str, str | None]] = {agent: {} for agent in team.agents}
+        self._reinstated: dict[str, datetime] = {}
+
+    @classmethod
+    async def load(cls, record: Record, team: Team, policy: Policy) -> Self:
+        strikes = cls(team, policy)
+        for row in await record.rows("SELECT id, agent, message_id FROM strikes WHERE cleared_at IS NULL"):
+            strikes._standing.setdefault(row["agent"], {})[row["id"]] = row["message_id"]
+        for row in await record.rows("SELECT agent, at FROM reinstatements"):
+            strikes._reinstated[row["agent"]] = datetime.fromisoformat(row["at"])
+        return strikes
+
+    def ids(self, agent: str) -> list[str]:
+        return list(self._standing[agent])
+
+    def count(self, agent: str) -> int:
+        return min(len(self._standing[agent]), self.limits[agent])
+
+    def is_shut_down(self, name: str) -> bool:
+        return name in self.limits and self.count(name) >= self.limits[name]
+
+    def give(self, transaction: Transaction, strike: Strike, thread_id: str | None = None) -> None:
+        agent = strike.agent
+        if agent not in self.limits or self.is_shut_down(agent):
+            return
+        if agent in self._reinstated and strike.at < self._reinstated[agent]:
+            return  # An agent's own note of a strike can arrive after the reinstatement that forgave it.
+        self._standing[agent][strike.id] = strike.message_id
+        transaction.on_failure.append(lambda: self._standing[agent].pop(strike.id, None))
+        transaction.execute(
+            "INSERT INTO strikes (id, agent, reason, message_id, at) VALUES (?, ?, ?, ?, ?)",
+            [strike.id, agent, strike.reason, strike.message_id, strike.at.isoformat()],
+        )
+        counts = {"agent": agent, "warningCount": self.count(agent), "maxWarnings": self.limits[agent]}
+        transaction.event("warning", counts | {"reason": strike.reason}, thread_id)
+        if self.is_shut_down(agent):
+            transaction.event("shutdown", {"agent": agent}, thread_id)
+
+    def reinstate(self, transaction: Transaction, agent: str) -> None:
+        self._clear(transaction, agent, self.ids(agent))
+        at = now()
+        transaction.execute("REPLACE INTO reinstatements VALUES (?, ?)", [agent, at.isoformat()])
+        transaction.on_commit.append(lambda: self._reinstated.update({agent: at}))
+        transaction.event("reinstated", {"agent": agent})
+
+    def take_back(self, transaction: Transaction, agent: str, message_id: str) -> None:
+        """Clear the strike that a message earned, if it still stands."""
+        earned = [
+            strike for strike, message in self._standing.get(agent, {}).items() if message == message_id
+        ]
+        if earned:
+            self._clear(transaction, agent, earned)
+
+    def _clear(self, transaction: Transaction, agent: str, ids: list[str]) -> None:
+        cleared = {strike: self._standing[agent].pop(strike) for strike in ids}
+        transaction.on_failure.append(lambda: self._standing[agent].update(cleared))
+        for strike in ids:
+            transaction.execute("UPDATE strikes SET cleared_at = ? WHERE id = ?", [now().isoformat(), strike])

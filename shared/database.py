@@ -1,0 +1,146 @@
+"""SQLite with numbered migrations, and transactions that share a commit."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import aiosqlite
+from filelock import FileLock, Timeout
+
+from shared.errors import Conflict, Unavailable
+
+
+@dataclass
+class Writes:
+    """Statements that are stored together or not at all."""
+
+    statements: list[tuple[str, Sequence[object]]] = field(default_factory=list)
+    # One for each statement, once they are stored.
+    row_ids: list[int] = field(default_factory=list)
+    # These run even if whoever waits for the commit is cancelled.
+    on_commit: list[Callable[[], object]] = field(default_factory=list)
+    on_failure: list[Callable[[], object]] = field(default_factory=list)
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> None:
+        self.statements.append((sql, parameters))
+
+
+class Database:
+    def __init__(self, path: Path, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
+        self.path = path
+        self._writer = writer
+        self._reader = reader
+        self._waiting: list[tuple[Writes, asyncio.Future[None]]] = []
+        self._committer: asyncio.Task[None] | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path, migrations: Path) -> AsyncIterator[Self]:
+        """Open and upgrade the file, as its only writing process."""
+        async with AsyncExitStack() as stack:
+            with _translated(path):
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                try:
+                    stack.enter_context(FileLock(f"{path}.lock", timeout=0))
+                except Timeout:
+                    raise Conflict(
+                        f"A running team already uses {path}. Stop it, or set another HOMECREW_HOME."
+                    ) from None
+                writer = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
+                await _migrate(writer, path, migrations)
+                reader = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
+                reader.row_factory = sqlite3.Row
+            database = cls(path, writer, reader)
+            stack.push_async_callback(database._drain)
+            yield database
+
+    async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
+        with _translated(self.path):
+            return list(await self._reader.execute_fetchall(sql, parameters))
+
+    async def commit(self, writes: Writes) -> None:
+        """Return once the writes are on disk. Those that arrive during one commit share the next."""
+        stored = asyncio.get_running_loop().create_future()
+        self._waiting.append((writes, stored))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_waiting())
+        await stored
+
+    async def _commit_waiting(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            await self._commit_batch(batch)
+
+    async def _commit_batch(self, batch: list[tuple[Writes, asyncio.Future[None]]]) -> None:
+        try:
+            with _translated(self.path):
+                # aiosqlite has no public way to run several statements in one trip to its thread.
+                run, connection = self._writer._execute, self._writer._conn
+                await run(_apply, connection, [writes for writes, _ in batch])  # type: ignore[no-untyped-call]
+        except Exception as error:
+            if len(batch) > 1 and not isinstance(error.__cause__, sqlite3.OperationalError):
+                for one in batch:  # One transaction's bad statement must not sink its neighbours.
+                    await self._commit_batch([one])
+                return
+            for writes, stored in batch:
+                _call_soon(writes.on_failure)
+                if not stored.done():
+                    stored.set_exception(error)
+        else:
+            for writes, stored in batch:
+                _call_soon(writes.on_commit)
+                if not stored.done():
+                    stored.set_result(None)
+
+    async def _drain(self) -> None:
+        if self._committer:
+            await self._committer
+
+
+def _call_soon(callbacks: list[Callable[[], object]]) -> None:
+    # Through the loop: they run in order before the waiter wakes, and one that fails is only logged.
+    for callback in callbacks:
+        asyncio.get_running_loop().call_soon(callback)
+
+
+def _apply(connection: sqlite3.Connection, batch: list[Writes]) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for writes in batch:
+            writes.row_ids = [
+                connection.execute(*statement).lastrowid or 0 for statement in writes.statements
+            ]
+
+
+async def _migrate(connection: aiosqlite.Connection, path: Path, migrations: Path) -> None:
+    steps = {int(step.name.partition("_")[0]): step for step in sorted(migrations.glob("*.sql"))}
+    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    if version > max(steps):
+        raise Conflict(
+            f"{path} has format {version}, and this Homecrew knows up to {max(steps)}. Upgrade Homecrew."
+        )
+    await connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+    for number, step in steps.items():
+        if number > version:
+            await connection.executescript(
+                f"BEGIN; {step.read_text()}; PRAGMA user_version = {number}; COMMIT;"
+            )
+
+
+@contextmanager
+def _translated(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.OperationalError, OSError) as error:
+        raise Unavailable(
+            f"Cannot use {path}: {error}. Check that the disk has room, "
+            "that the folder is writable and that no other program has the file locked."
+        ) from error
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.DatabaseError as error:
+        raise Unavailable(f"{path} is damaged: {error}. Restore a backup, or move it away.") from error

@@ -1,0 +1,1 @@
+"""Turning a message and its thread into a persona's reply."""

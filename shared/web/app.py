@@ -1,0 +1,116 @@
+"""What every service's FastAPI app has: the guard, one error shape and offline docs."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from shared.errors import Forbidden, HomecrewError, Unavailable, explain_problems
+from shared.messages import Problem, Wire
+from shared.personas import Persona
+from shared.settings import Settings
+from shared.web.guard import OPERATOR, Guard
+
+Result = TypeVar("Result")
+
+
+def new_app(settings: Settings, me: Persona, keys: Mapping[str, str]) -> FastAPI:
+    """`keys` holds the pairing key of each service that may call this one."""
+    app = FastAPIOffline(
+        title=f"Homecrew: {me.name}",
+        version=version("homecrew"),
+        responses={
+            "4XX": {"model": Problem, "description": "The request is at fault; `error` says why."},
+            "5XX": {"model": Problem, "description": "An agent, a model or the record failed."},
+        },
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.requests = Requests()
+    app.add_middleware(Guard, settings=settings, me=me, keys=keys)
+    for kind in (HomecrewError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return schema | {"security": [{"token": []}] if settings.token else []}
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return app
+
+
+def json_response(body: Wire, status: int = 200) -> Response:
+    return Response(body.to_json(), status, media_type="application/json")
+
+
+def caller_of(request: Request) -> str:
+    """`operator`, or the id of the service whose key came with the request."""
+    return str(request.state.caller)
+
+
+async def operator_only(request: Request) -> None:
+    if caller_of(request) != OPERATOR:
+        raise Forbidden("Only the operator may do this. Call without an agent's key.")
+
+
+class Requests:
+    """The long-running requests of one service, so that they can be ended early."""
+
+    def __init__(self) -> None:
+        self._deadlines: set[asyncio.Timeout] = set()
+        self.stopping = asyncio.Event()
+
+    async def while_connected(self, request: Request, work: Awaitable[Result]) -> Result:
+        async def watch() -> None:
+            await request.receive()
+            _expire(deadline)
+
+        try:
+            async with asyncio.timeout(None) as deadline:
+                self._deadlines.add(deadline)
+                watcher = asyncio.create_task(watch())
+                try:
+                    return await work
+                finally:
+                    watcher.cancel()
+                    self._deadlines.discard(deadline)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise Unavailable("The service is stopping. Send the message again once it is back.") from None
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for deadline in self._deadlines:
+            _expire(deadline)
+
+
+def _expire(deadline: asyncio.Timeout) -> None:
+    if not deadline.expired():
+        deadline.reschedule(0)
+
+
+async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
+    """Do the work, and abandon it if the caller leaves or the service stops. That frees the model too."""
+    requests: Requests = request.app.state.requests
+    return await requests.while_connected(request, work)
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    headers = None
+    if isinstance(error, HomecrewError):
+        status, text = error.status, str(error)
+    elif isinstance(error, RequestValidationError):
+        status, text = 400, f"The request is not valid: {explain_problems(error.errors())}. See /docs."
+    elif isinstance(error, HTTPException):
+        status, text, headers = error.status_code, f"{error.detail}. /docs lists the calls.", error.headers
+    else:
+        status, text = 500, "Homecrew failed unexpectedly. The service's log has the details."
+    return JSONResponse({"error": text}, status, headers)

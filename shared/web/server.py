@@ -1,0 +1,105 @@
+"""Running one service until it is told to stop."""
+
+import asyncio
+import errno
+import logging
+import multiprocessing
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+
+import uvicorn
+import uvloop
+from fastapi import FastAPI
+
+from shared.errors import Unavailable
+from shared.personas import Persona
+from shared.ports import listen
+from shared.settings import Settings
+from shared.text import printable
+
+
+class _Server(uvicorn.Server):
+    """Waits for an event where uvicorn wakes ten times a second, so that an idle team uses no CPU."""
+
+    def __init__(self, app: FastAPI) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                http="httptools",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=logging.getLogger().isEnabledFor(logging.INFO),
+                proxy_headers=False,
+                timeout_keep_alive=30,
+                timeout_graceful_shutdown=3,
+            )
+        )
+        self.ready = asyncio.Event()
+        self.stopping: asyncio.Event = app.state.requests.stopping
+
+    async def main_loop(self) -> None:
+        self.ready.set()
+        await self.stopping.wait()
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+
+@asynccontextmanager
+async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
+    server = _Server(app)
+    task = asyncio.create_task(server.serve([listener]))
+    task.add_done_callback(lambda _: server.ready.set())
+    try:
+        await server.ready.wait()
+        if task.done():
+            task.result()
+        yield
+    finally:
+        app.state.requests.stop()
+        await task
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record)).replace("\n", "\n    ")
+
+
+def run_service(
+    settings: Settings,
+    me: Persona,
+    running: Callable[[socket.socket], AbstractAsyncContextManager[object]],
+    on_ready: Callable[[], object],
+) -> None:
+    """Serve until SIGINT, SIGTERM or the end of the `homecrew up` that started this process."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter(f"%(asctime)s {me.id} %(levelname)s %(message)s"))
+    logging.basicConfig(level=settings.log_level, handlers=[handler])
+    logging.getLogger("aiosqlite").setLevel(logging.INFO)  # Its debug lines hold whole messages.
+    settings.check_exposure(has_own_key=me.key is not None)
+
+    async def main(listener: socket.socket) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            loop.add_signal_handler(number, stop.set)
+        if parent := multiprocessing.parent_process():
+            loop.add_reader(parent.sentinel, stop.set)
+        async with running(listener):
+            on_ready()
+            await stop.wait()
+            if parent:
+                loop.remove_reader(parent.sentinel)
+
+    with listen(settings, me) as listener:
+        try:
+            uvloop.run(main(listener))
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR):
+                raise
+            raise Unavailable(
+                f"Cannot use {error.filename}: {error.strerror}. Check HOMECREW_HOME."
+            ) from error
