@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import HfApi, get_async_session, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import HfApi, constants, get_async_session, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers, httpx  # type: ignore[attr-defined]
 from rich.filesize import decimal
@@ -47,6 +47,7 @@ class Download:
     """One model's files. `location` is `owner/repository`, with an optional `:quantisation`."""
 
     def __init__(self, location: str, settings: Settings) -> None:
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # Hugging Face is told what to send, and nothing more.
         self.location = location
         self.files: list[RemoteFile] = []
         self._hub = HfApi(settings.environ.get("HF_ENDPOINT"), settings.environ.get("HF_TOKEN"))

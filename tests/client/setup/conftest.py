@@ -1,7 +1,6 @@
 import io
 import json
 import shutil
-import socket
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from client.setup.ready import models_ready
 from shared.personas import load_team
 from shared.settings import load_settings
 from tests.client.setup import servers
+from tests.real_ollama import own_ports
 
 
 class Computer:
@@ -28,15 +28,10 @@ class Computer:
             "HOMECREW_HOME": str(folder / "home"),
             "HOMECREW_CACHE": str(folder / "cache"),
             "HF_ENDPOINT": hub.url,
+            "HF_HOME": str(folder / "hugging-face"),
             "HF_TOKEN": "hf_for_tests",
             "STARTED": str(folder / "started.json"),
-        }
-        names = ["MANAGER", "AGENT_MISTRAL", "AGENT_LLAMA3", "AGENT_PHI3", "AGENT_QWEN", "OLLAMA"]
-        listeners = {name: socket.create_server(("127.0.0.1", 0)) for name in names}
-        for name, listener in listeners.items():
-            self.environ[f"{name}_PORT"] = str(listener.getsockname()[1])
-            listener.close()
-        self.environ["OLLAMA_HOST"] = f"127.0.0.1:{self.environ.pop('OLLAMA_PORT')}"
+        } | own_ports()
 
     @property
     def said(self):
@@ -74,7 +69,6 @@ def hub():
 
 @pytest.fixture
 def computer(tmp_path, hub, monkeypatch):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("client.setup.download.RETRY_SECONDS", (0,))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub-cache"))

@@ -2,8 +2,8 @@
 
 import json
 import subprocess
-import sys
-from pathlib import Path
+
+from tests.real_ollama import HOMECREW
 
 WHOLE = [
     {"status": "pulling a", "digest": "a", "total": 4000, "completed": 2000},
@@ -13,8 +13,7 @@ WHOLE = [
 
 
 def homecrew(computer, *arguments, **more):
-    program = Path(sys.executable).with_name("homecrew")
-    return subprocess.run([program, *arguments], env=computer.environ | more, capture_output=True, text=True)
+    return subprocess.run([HOMECREW, *arguments], env=computer.environ | more, capture_output=True, text=True)
 
 
 def failures(computer, **more):
@@ -45,9 +44,17 @@ def test_a_pull_that_fails_inside_its_stream_fails_and_the_others_go_on(computer
 
 def test_setup_pulls_a_named_model_which_makes_a_starter_needless(computer, store, hub):
     store.library = {"gemma3": WHOLE}
-    result = homecrew(computer, "models", "setup", QWEN_MODEL="gemma3")
+    result = homecrew(computer, "models", "setup", QWEN_MODEL="gemma3", HOMECREW_CLASSIFIER="off")
     assert result.returncode == 0, result.stderr
     assert (list(store.models), hub.requests) == (["gemma3"], [])
+
+
+def test_setup_asks_for_the_classifier_too_and_succeeds_without_it(computer, store, hub):
+    store.models["llama3:latest"] = {}
+    result = homecrew(computer, "models", "setup")
+    assert result.returncode == 0, result.stderr
+    assert any("MiniLM" in path for _, path in hub.requests)
+    assert "HOMECREW_CLASSIFIER=off" in result.stderr
 
 
 def test_doctor_generates_one_token_with_each_model(computer, store):
@@ -91,3 +98,11 @@ def test_doctor_reports_bad_settings_and_personas_as_findings(computer):
     assert "HOMECREW_CONTEXT" in failures(computer, HOMECREW_CONTEXT="lots")["settings"]
     computer.add_persona("extra", "name = ")
     assert "extra.toml" in failures(computer)["personas"]
+
+
+async def test_doctor_knows_a_running_team_from_a_stranger(idle_crew):
+    idle_crew.environ["HOMECREW_TOKEN"] = "a-long-secret"
+    await idle_crew.start()
+    ran = await idle_crew.command("doctor")
+    assert ran.code == 0, ran
+    assert f"port of agent-qwen: running at {idle_crew.url('agent-qwen')}" in ran.out

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from client.setup.weights import model_files
@@ -40,7 +40,6 @@ pieces = st.sampled_from(["model", "q8_0", "-", "/", ".gguf", ".safetensors", "c
 file_names = st.lists(pieces, min_size=1, max_size=4).map("".join)
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(file_names, unique=True), st.just("") | file_names)
 def test_any_listing_gives_files_of_that_listing_or_a_clear_error(names, build):
     try:
