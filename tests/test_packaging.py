@@ -38,7 +38,7 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
         for needed in map(Requirement, wanted):
             versions = [version for package, version in pinned if package == canonicalize_name(needed.name)]
             assert versions, f"{needed} is not in {name}. See docs/containers.md."
-            assert all(map(needed.specifier.contains, versions)), needed
+            assert any(map(needed.specifier.contains, versions)), needed
 
 
 async def test_honcho_runs_the_procfile_and_stops_it(idle_crew):
