@@ -32,8 +32,6 @@ def pull(
     from shared.settings import load_settings
 
     settings = load_settings()
-    if names:
-        wanted = {settings.ollama_url: names}
-    else:
-        wanted = library_models(roles_of(settings, load_team(settings)))
+    roles = roles_of(settings, load_team(settings))
+    wanted = {settings.ollama_url: names} if names else library_models(roles)
     asyncio.run(pull_all(wanted, settings, Reporter(err, yes), update=bool(names)))
