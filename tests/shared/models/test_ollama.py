@@ -1,0 +1,107 @@
+import pytest
+
+from shared.errors import ContextOverflow, Failed, TimedOut, Unavailable
+from shared.http import local_client
+from shared.models.chat import Prompt, Turn
+from shared.models.context import context_size
+from shared.models.ollama import Ollama
+from shared.models.sources import source_of
+from shared.settings import Settings
+from tests.crew import free_ports
+from tests.scripted_ollama import chunk, last_chunk
+
+HELLO = Prompt(turns=[Turn(role="user", content="Hello")], max_tokens=50)
+THINKING = [{"message": {"content": "", "thinking": "Hmm"}}, last_chunk("length")]
+
+
+@pytest.fixture
+async def client(ollama):
+    async with local_client() as http:
+        yield Ollama(ollama.url, http, Settings(silence_timeout=1))
+
+
+async def test_every_request_forbids_truncation_and_keeps_one_context_size(ollama, client):
+    await client.chat("tiny", HELLO)
+    await client.chat("tiny", HELLO.model_copy(update={"max_tokens": 1, "tools": [{"type": "function"}]}))
+    assert [(chat["truncate"], chat["shift"], chat["options"]["num_ctx"]) for chat in ollama.chats] == [
+        (False, False, 4096)
+    ] * 2
+    assert [chat["options"]["num_predict"] for chat in ollama.chats] == [50, 1]
+    assert "tools" not in ollama.chats[1]
+
+
+async def test_a_slow_steady_stream_finishes_and_only_silence_times_out(ollama, client):
+    ollama.say([*[chunk("a"), 0.1] * 13, last_chunk()], [chunk("a"), 30])
+    assert (await client.chat("tiny", HELLO)).text == "a" * 13
+    with pytest.raises(TimedOut):
+        await client.chat("tiny", HELLO)
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("<think>Let me see.</think>\nYes.", "Yes."),
+        ("Let me see.\n</think>\nYes.", "Yes."),
+        ("Strip <think> and </think> tags.", "Strip <think> and </think> tags."),
+        ("a\u2028b\x85c", "a\u2028b\x85c"),
+    ],
+)
+async def test_thinking_is_kept_apart_and_all_else_is_kept(ollama, client, said, kept):
+    ollama.say(said)
+    assert (await client.chat("tiny", HELLO)).text == kept
+
+
+async def test_a_model_that_only_thinks_gets_one_more_try(ollama, client):
+    ollama.say(THINKING, "Yes.", THINKING, "<think>Hmm")
+    assert (await client.chat("tiny", HELLO)).text == "Yes."
+    with pytest.raises(Failed, match="thinking"):
+        await client.chat("tiny", HELLO)
+    assert len(ollama.chats) == 4
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "text"),
+    [
+        ([chunk("again " * 100)] * 100, Failed, "token limit"),
+        ([b"<html>\n"], Failed, "does not answer as Ollama"),
+        ([chunk("Wrong"), last_chunk(prompt_eval_count=4096)], ContextOverflow, "4,096 tokens"),
+        ((500, "llama-server binary not found"), Failed, "Reinstall"),
+    ],
+)
+async def test_a_bad_answer_is_an_error(ollama, client, answer, kind, text):
+    ollama.say(answer)
+    with pytest.raises(kind, match=text):
+        await client.chat("tiny", HELLO)
+
+
+async def test_a_server_that_is_down_is_named():
+    async with local_client() as http:
+        with pytest.raises(Unavailable, match="OLLAMA_HOST"):
+            await Ollama(f"http://127.0.0.1:{free_ports(1)[0]}", http, Settings()).installed()
+
+
+def test_the_context_fits_the_model_and_the_memory():
+    shape = {
+        "block_count": 32,
+        "embedding_length": 4096,
+        "attention.head_count": 32,
+        "attention.head_count_kv": 8,
+    }
+    info = {"general.architecture": "x", "x.context_length": 32768} | {f"x.{k}": v for k, v in shape.items()}
+    assert [context_size(info, None, gb * 2**30) for gb in (4, 8, 16, 64)] == [4096, 8192, 16384, 24576]
+    assert [context_size(info, wanted) for wanted in (2048, 100_000)] == [2048, 32768]
+
+
+@pytest.mark.parametrize(
+    ("setting", "kind"),
+    [
+        ("qwen2.5-coder:3b", "ollama"),
+        ("example.org/team/model", "ollama"),
+        ("Qwen/Qwen3-4B-GGUF:Q8_0", "huggingface"),
+        ("https://huggingface.co/Qwen/Qwen3-4B-GGUF", "huggingface"),
+        ("./folder", "path"),
+        ("model.GGUF", "path"),
+    ],
+)
+def test_what_a_model_setting_names(setting, kind):
+    assert source_of(setting).kind == kind
