@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -32,6 +32,9 @@ class PersonaFile(BaseModel):
     url: str | None = Field(None, pattern=r"^https?://[^\s/]+(/\S*)?$")
     server: OllamaUrl | None = None
     max_warnings: int = Field(3, ge=1)
+    # What the agent does when it is given the floor in a discussion, and as which performative.
+    contribution: str = "Add one point from your own field."
+    contributes_as: Literal["inform", "propose", "decide"] = "inform"
 
 
 class Persona(PersonaFile):

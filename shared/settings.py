@@ -52,6 +52,10 @@ class Settings(BaseModel):
     first_token_timeout: float = Field(600, gt=0, alias="HOMECREW_FIRST_TOKEN_TIMEOUT")
     silence_timeout: float = Field(120, gt=0, alias="HOMECREW_SILENCE_TIMEOUT")
 
+    queue: int = Field(64, ge=1, alias="HOMECREW_QUEUE")
+    parallel: int = Field(8, ge=1, alias="HOMECREW_PARALLEL")
+    max_loaded: int | None = Field(None, ge=1, alias="HOMECREW_MAX_LOADED")
+
     # Personas name their own variables, so all of them are kept.
     environ: Mapping[str, str] = Field({}, repr=False)
 

@@ -1,8 +1,13 @@
 """What is asked of a chat model, and what it answers."""
 
+from collections.abc import Callable
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
+
+
+# Hears a reply piece by piece while it is being written.
+OnText = Callable[[str], None]
 
 
 class Turn(BaseModel):
@@ -41,12 +46,16 @@ class Completion(BaseModel):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     seconds: float = 0
+    # The part of `seconds` spent writing, without waiting, loading and reading the prompt.
+    writing_seconds: float = 0
 
 
 class ModelFacts(BaseModel):
     name: str
     context: int
     capabilities: list[str]
+    # Roughly the bytes that it takes when loaded; 0 where the server does not say.
+    memory: int = 0
 
 
 class ChatModel(Protocol):
@@ -54,7 +63,7 @@ class ChatModel(Protocol):
 
     async def facts(self) -> ModelFacts: ...
 
-    async def complete(self, prompt: Prompt) -> Completion: ...
+    async def complete(self, prompt: Prompt, on_text: OnText | None = None) -> Completion: ...
 
 
 def estimate_tokens(text: str) -> int:

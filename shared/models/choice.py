@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from shared.errors import Failed, HomecrewError
-from shared.models.chat import Completion, ModelFacts, Prompt
+from shared.models.chat import Completion, ModelFacts, OnText, Prompt
 from shared.models.ollama import Installed, ModelMissing, Ollama
 from shared.models.sources import full_name, source_of
 
@@ -58,9 +58,9 @@ class RoleModel:
     async def facts(self) -> ModelFacts:
         return await self._ollama.facts(await self.name())
 
-    async def complete(self, prompt: Prompt) -> Completion:
+    async def complete(self, prompt: Prompt, on_text: OnText | None = None) -> Completion:
         try:
-            return await self._ollama.chat(await self.name(), prompt)
+            return await self._ollama.chat(await self.name(), prompt, on_text)
         except ModelMissing:
             self._fresh_until = 0
             raise

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from shared.errors import ContextOverflow, Failed, HomecrewError, TimedOut, Unavailable
 from shared.http import error_text, lines_of
-from shared.models.chat import Completion, ModelFacts, Prompt, ToolCall
+from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall
 from shared.models.context import context_size
 from shared.settings import Settings
 from shared.text import one_line
@@ -101,7 +101,7 @@ class Ollama:
             self._facts[name] = ModelFacts(name=name, context=context, capabilities=shown.capabilities)
         return self._facts[name]
 
-    async def chat(self, name: str, prompt: Prompt) -> Completion:
+    async def chat(self, name: str, prompt: Prompt, on_text: OnText | None = None) -> Completion:
         """Ask for an answer without thinking; a model that thinks anyway gets one more try with room for it."""
         facts = await self.facts(name)
         for extra_tokens in (0, THINKING_TOKENS):
@@ -112,6 +112,11 @@ class Ollama:
             f"{name} spent its whole budget on thinking and gave no answer. "
             "Use a model that does not think, such as qwen3:4b-instruct."
         )
+
+    async def unload(self, name: str) -> None:
+        with self._translated():
+            body = {"model": name, "keep_alive": 0}
+            await self._http.post(f"{self.url}/api/generate", json=body, timeout=LOOKUP_TIMEOUT)
 
     async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
