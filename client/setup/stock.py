@@ -15,7 +15,8 @@ from client.setup.starters import starters_for, this_machine
 from client.setup.weights import Blob, local_files
 from shared.errors import InvalidInput, NotFound
 from shared.models.choice import installed_as, shared_model
-from shared.models.ollama import Installed, Ollama
+from shared.models.ollama import Ollama
+from shared.models.server import Installed
 from shared.models.sources import Source, source_of
 from shared.personas import Team
 from shared.settings import Settings

@@ -5,7 +5,6 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-
 # Hears a reply piece by piece while it is being written.
 OnText = Callable[[str], None]
 

@@ -5,7 +5,7 @@ import time
 
 from shared.errors import Failed, HomecrewError
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt
-from shared.models.ollama import Installed, ModelMissing, Ollama
+from shared.models.server import Installed, ModelMissing, ModelServer
 from shared.models.sources import full_name, source_of
 
 # How long a choice is trusted before the installed models are listed again.
@@ -22,7 +22,7 @@ def installed_as(setting: str, installed: list[Installed]) -> str | None:
     return names.get(full_name(setting)) or names.get(full_name(source_of(setting).name))
 
 
-async def shared_model(ollama: Ollama, installed: list[Installed]) -> str | None:
+async def shared_model(server: ModelServer, installed: list[Installed]) -> str | None:
     """The installed chat model for roles that have none: the largest of a comfortable size, else the smallest."""
 
     def rank(model: Installed) -> tuple[int, str]:
@@ -32,7 +32,7 @@ async def shared_model(ollama: Ollama, installed: list[Installed]) -> str | None
         if model.in_cloud or any(word in model.name.lower() for word in _NOT_FOR_CHAT):
             continue
         try:
-            if "completion" in (await ollama.facts(model.name)).capabilities:
+            if "completion" in (await server.facts(model.name)).capabilities:
                 return model.name
         except Failed:
             continue  # One damaged model must not keep the team from the others.
@@ -42,8 +42,8 @@ async def shared_model(ollama: Ollama, installed: list[Installed]) -> str | None
 class RoleModel:
     """The model that the user chose; else the persona's own, if installed; else one shared by the team."""
 
-    def __init__(self, ollama: Ollama, chosen: str | None, own: str | None = None) -> None:
-        self._ollama = ollama
+    def __init__(self, server: ModelServer, chosen: str | None, own: str | None = None) -> None:
+        self._server = server
         self._chosen = chosen
         self._own = own
         self._name = chosen
@@ -51,16 +51,16 @@ class RoleModel:
 
     async def name(self, *, refresh: bool = False) -> str:
         if refresh or self._name is None or time.monotonic() > self._fresh_until:
-            self._name = await self._choose(await self._ollama.installed())
+            self._name = await self._choose(await self._server.installed())
             self._fresh_until = time.monotonic() + _FRESH_SECONDS
         return self._name
 
     async def facts(self) -> ModelFacts:
-        return await self._ollama.facts(await self.name())
+        return await self._server.facts(await self.name())
 
     async def complete(self, prompt: Prompt, on_text: OnText | None = None) -> Completion:
         try:
-            return await self._ollama.chat(await self.name(), prompt, on_text)
+            return await self._server.chat(await self.name(), prompt, on_text)
         except ModelMissing:
             self._fresh_until = 0
             raise
@@ -72,7 +72,7 @@ class RoleModel:
             command = "pull" if source_of(self._chosen).kind == "ollama" else "setup"
             raise ModelMissing(f"The model {self._chosen} is not installed. Run `homecrew models {command}`.")
         local = [model for model in installed if not model.in_cloud]
-        if name := (self._own and installed_as(self._own, local)) or await shared_model(self._ollama, local):
+        if name := (self._own and installed_as(self._own, local)) or await shared_model(self._server, local):
             return name
         raise ModelMissing("No chat model is installed. Run `homecrew models setup`.")
 
@@ -82,6 +82,9 @@ class RoleModel:
             async with asyncio.timeout(_STATUS_SECONDS):
                 return await self.name(refresh=True), None
         except TimeoutError:
-            return self._name, f"Ollama at {self._ollama.url} is slow to answer. Run `homecrew doctor`."
+            return (
+                self._name,
+                f"The model server at {self._server.url} is slow to answer. Run `homecrew doctor`.",
+            )
         except HomecrewError as error:
             return self._chosen, str(error)

@@ -2,26 +2,31 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 _SIZES = (24576, 16384, 8192)
 _SMALLEST = 4096
+# Prompts that Ollama keeps cached for a model. With one, each judge call would evict the conversation.
+SLOTS = 2
 
 
 def context_size(model_info: Mapping[str, Any], wanted: int | None, memory: int | None = None) -> int:
     """Depends only on the model and the machine, so that every service asks for the same and none reloads it."""
-    architecture = model_info.get("general.architecture")
-
-    def number(name: str) -> int:
-        value = model_info.get(f"{architecture}.{name}")
-        return value if isinstance(value, int) else 0
-
     if wanted is None:
         memory = memory or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        heads = number("attention.head_count") or 1
-        head_size = number("attention.key_length") or number("embedding_length") // heads
-        # Keys and values, two bytes each, in every layer. A model that does not say costs what an 8B one does.
-        per_token = 4 * number("block_count") * (number("attention.head_count_kv") or heads) * head_size
-        fitting = (size for size in _SIZES if size * (per_token or 131072) <= memory / 8)
-        wanted = next(fitting, _SMALLEST)
-    return min(wanted, number("context_length") or wanted)
+        wanted = next((size for size in _SIZES if size * cache_bytes(model_info) <= memory / 8), _SMALLEST)
+    return min(wanted, _number(model_info, "context_length") or wanted)
+
+
+def cache_bytes(model_info: Mapping[str, Any]) -> int:
+    """For one token: keys and values, two bytes each, in every layer. An 8B model's, if it does not say."""
+    number = partial(_number, model_info)
+    heads = number("attention.head_count") or 1
+    head_size = number("attention.key_length") or number("embedding_length") // heads
+    return 4 * number("block_count") * (number("attention.head_count_kv") or heads) * head_size or 131072
+
+
+def _number(model_info: Mapping[str, Any], name: str) -> int:
+    value = model_info.get(f"{model_info.get('general.architecture')}.{name}")
+    return value if isinstance(value, int) else 0

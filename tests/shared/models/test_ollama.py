@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from shared.errors import ContextOverflow, Failed, TimedOut, Unavailable
@@ -49,6 +51,34 @@ async def test_a_slow_steady_stream_finishes_and_only_silence_times_out(ollama, 
 async def test_thinking_is_kept_apart_and_all_else_is_kept(ollama, client, said, kept):
     ollama.say(said)
     assert (await client.chat("tiny", HELLO)).text == kept
+
+
+async def test_pieces_are_heard_while_the_answer_is_still_being_written(ollama, client):
+    heard, enough = [], asyncio.Event()
+
+    def hear(piece):
+        heard.append(piece)
+        enough.set()
+
+    ollama.say([*map(chunk, ["<th", "ink>Hmm</think>", "\n", "One"]), enough, chunk(" two"), last_chunk()])
+    assert (await client.chat("tiny", HELLO, hear)).text == "One two"
+    assert heard == ["One", " two"]
+
+
+async def test_a_thinking_model_is_held_back_until_it_has_shown_how_it_begins(ollama, client):
+    ollama.models = {name: {"capabilities": ["completion", "thinking"]} for name in ("musing", "plain")}
+    musing = [*map(chunk, ["Let me", " see.\n</think>\n", "Yes", "."]), last_chunk()]
+    ollama.say(musing, [chunk("Let me"), last_chunk("length")], musing, "abcd", "abcd")
+    heard = []
+    for name in ("musing", "musing", "plain", "plain"):
+        await client.chat(name, HELLO, heard.append)
+    assert heard == ["Yes", ".", "Yes", ".", "abcd", "ab", "cd"]
+
+
+async def test_memory_and_writing_time_are_reported(ollama, client):
+    ollama.say([chunk("Hi"), last_chunk(eval_duration=1_500_000_000)])
+    assert (await client.chat("tiny", HELLO)).writing_seconds == 1.5
+    assert (await client.facts("tiny")).memory == 1000 + 2 * 4096 * 131072
 
 
 async def test_a_model_that_only_thinks_gets_one_more_try(ollama, client):
