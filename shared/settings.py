@@ -43,6 +43,8 @@ class Settings(BaseModel):
 
     ollama_host: OllamaUrl = Field("http://127.0.0.1:11434", alias="OLLAMA_HOST")
     ollama_api_base: OllamaUrl | None = Field(None, alias="OLLAMA_API_BASE")
+    server: OllamaUrl | None = Field(None, alias="HOMECREW_SERVER")
+    server_key: Secret | None = Field(None, alias="HOMECREW_SERVER_KEY", repr=False)
     model: str | None = Field(None, alias="HOMECREW_MODEL")
     judge_model: str | None = Field(None, alias="HOMECREW_JUDGE_MODEL")
     classifier: bool = Field(True, alias="HOMECREW_CLASSIFIER")
