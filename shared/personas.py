@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from shared.addresses import url_for
 from shared.datafiles import read_toml, validated
 from shared.errors import InvalidInput, NotFound
+from shared.models.server import is_openai_compatible
 from shared.settings import OllamaUrl, Secret, Settings
 
 MANAGER = "manager"
+TEAM = "team"
 BUILT_IN = Path(__file__).parent.parent / "services" / "agents" / "personas"
 _RESERVED = {"user", "all", "team", "ollama"}
 
@@ -42,6 +44,7 @@ class Persona(PersonaFile):
 
     port: int = Field(ge=1, le=65535)
     server: OllamaUrl
+    server_key: Secret | None = Field(repr=False)
     address: str
     chosen_model: str | None
     key: Secret | None = Field(repr=False)
@@ -75,6 +78,15 @@ class Team:
         known = ", ".join(one.id for one in self.everyone)
         raise NotFound(f"There is no agent of that name. Use one of: {known}.")
 
+    def is_group(self, recipient: str) -> bool:
+        return "," in recipient or recipient.casefold() in (TEAM, "all")
+
+    def addressees(self, recipient: str) -> list[Persona]:
+        """Whom a `to` means: one member, several with commas between them, or every agent."""
+        if recipient.casefold() in (TEAM, "all"):
+            return list(self.agents.values())
+        return list({one.id: one for one in map(self.member, recipient.split(","))}.values())
+
     def name_of(self, sender: str) -> str:
         return found.name if (found := self.find(sender)) else sender
 
@@ -107,6 +119,25 @@ class _Port(BaseModel):
     port: int = Field(ge=1, le=65535)
 
 
+class _Server(BaseModel):
+    server: OllamaUrl
+
+
+def _server(settings: Settings, file: PersonaFile) -> tuple[str, str | None]:
+    """A persona's model server and its key. The team's key goes to the team's server only."""
+    setting, team_server = _setting(file.id, "SERVER"), settings.server or settings.ollama_url
+    given = settings.environ.get(setting) or file.server or team_server
+    url = validated(_Server, {"server": given}, setting).server
+    own_key = settings.environ.get(f"{setting}_KEY")
+    key = own_key or (settings.server_key if url == team_server else None)
+    if key and not is_openai_compatible(url):
+        raise InvalidInput(
+            f"{setting if own_key else 'HOMECREW_SERVER'}_KEY is set, but {file.id} uses Ollama at {url}, "
+            "which takes no key. Unset it, or name an OpenAI-compatible server, whose address ends in /v1."
+        )
+    return url, key
+
+
 def _apply(settings: Settings, file: PersonaFile) -> Persona:
     port_setting = _setting(file.id, "PORT")
     given_port = settings.environ.get(port_setting, file.port)
@@ -114,9 +145,11 @@ def _apply(settings: Settings, file: PersonaFile) -> Persona:
         raise InvalidInput(f"The persona {file.id} needs a `port`, or the `url` where it already runs.")
     port = validated(_Port, {"port": given_port or 80}, port_setting).port
     own_model = settings.environ.get(file.model_setting or _setting(file.id, "MODEL"))
+    server, server_key = _server(settings, file)
     applied: dict[str, Any] = {
         "port": port,
-        "server": file.server or settings.ollama_url,
+        "server": server,
+        "server_key": server_key,
         "address": (file.url or url_for(file.id if settings.container else settings.bind, port)).rstrip("/"),
         "chosen_model": own_model or settings.model,
         "key": settings.environ.get(_setting(file.id, "KEY")),

@@ -15,6 +15,8 @@ from shared.http import bearer, local_client
 from shared.models.chat import Prompt, Turn
 from shared.models.choice import RoleModel, installed_as
 from shared.models.ollama import Ollama
+from shared.models.server import ModelServer
+from shared.models.servers import server_for
 from shared.pairing import KEY_HEADER
 from shared.personas import Persona, load_team
 from shared.ports import listen
@@ -47,7 +49,10 @@ async def examine(reporter: Reporter) -> AsyncIterator[Finding]:
     async with local_client() as http:
         for persona in team.everyone:
             yield await _port(persona, settings, http)
-        for url in dict.fromkeys(role.server for role in roles):
+        for role in roles:
+            if not role.on_ollama:  # One by one, since each may have a key of its own.
+                yield await _model(role, server_for(role.persona, http, settings), {})
+        for url in dict.fromkeys(role.server for role in roles if role.on_ollama):
             async with AsyncExitStack() as started:
                 server = await _server(url, settings, http, reporter, started)
                 yield server
@@ -117,23 +122,25 @@ async def _server(
         return Finding("ollama", False, str(error))
 
 
-async def _model(role: Role, ollama: Ollama, tried: dict[str, str]) -> Finding:
+async def _model(role: Role, server: ModelServer, tried: dict[str, str]) -> Finding:
     """`tried` holds each model's failure, or no text, so that a shared model is loaded only once."""
     check = f"model of {role.id}"
     try:
-        name = await RoleModel(ollama, role.chosen, role.own).name()
-        context = (await ollama.facts(name)).context
+        name = await RoleModel(server, role.chosen, role.own).name()
+        context = (await server.facts(name)).context
     except HomecrewError as error:
         return Finding(check, False, str(error))
     if name not in tried:
         try:
-            await ollama.chat(name, _ONE_TOKEN)
+            await server.chat(name, _ONE_TOKEN)
             tried[name] = ""
         except HomecrewError as error:
             tried[name] = str(error)
     if tried[name]:
         return Finding(check, False, tried[name])
     detail = f"{name} answers, with a context of {context:,} tokens"
-    if role.own and not role.chosen and not installed_as(role.own, await ollama.installed()):
+    if not role.on_ollama:
+        detail += f", at {server.url}"
+    elif role.own and not role.chosen and not installed_as(role.own, await server.installed()):
         detail += f" (`homecrew models pull` gets its own, {role.own})"
     return Finding(check, True, detail)

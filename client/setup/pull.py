@@ -28,7 +28,7 @@ def library_models(roles: list[Role]) -> dict[str, list[str]]:
     """By server, each role's named model or else its own, where that comes from Ollama's library."""
     wanted: dict[str, dict[str, str]] = {}
     for role in roles:
-        if (name := role.chosen or role.own) and source_of(name).kind == "ollama":
+        if role.on_ollama and (name := role.chosen or role.own) and source_of(name).kind == "ollama":
             wanted.setdefault(role.server, {}).setdefault(full_name(name), name)
     return {url: list(names.values()) for url, names in wanted.items()}
 

@@ -22,7 +22,7 @@ async def models_ready(
     settings: Settings, team: Team, console: Console, *, assume_yes: bool
 ) -> AsyncIterator[None]:
     reporter = Reporter(console, assume_yes)
-    roles = roles_of(settings, team)
+    roles = [role for role in roles_of(settings, team) if role.on_ollama]
     async with AsyncExitStack() as running:
         async with local_client() as http:
             for url in dict.fromkeys(role.server for role in roles):
@@ -41,7 +41,7 @@ async def models_ready(
 async def set_up(settings: Settings, team: Team, console: Console, *, assume_yes: bool) -> None:
     """What starting the team does, and every other download: named library models and the classifier."""
     reporter = Reporter(console, assume_yes)
-    roles = roles_of(settings, team)
+    roles = [role for role in roles_of(settings, team) if role.on_ollama]
     async with AsyncExitStack() as running:
         if any(role.server == settings.ollama_url for role in roles):
             http = await running.enter_async_context(local_client())

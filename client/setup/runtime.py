@@ -14,6 +14,7 @@ from client.setup.install import install_ollama, own_models, own_ollama
 from client.setup.progress import Reporter
 from shared.addresses import is_loopback
 from shared.errors import Unavailable
+from shared.models.context import SLOTS
 from shared.settings import Settings
 
 START_SECONDS = 60
@@ -79,8 +80,7 @@ async def ollama_running(
 
 
 def _environment(settings: Settings, program: Path) -> dict[str, str]:
-    # With one slot, each judge call would evict the conversation's cached prompt.
-    defaults = {"OLLAMA_NUM_PARALLEL": "2"}
+    defaults = {"OLLAMA_NUM_PARALLEL": str(SLOTS)}
     if program == own_ollama(settings.cache_dir):
         defaults["OLLAMA_MODELS"] = str(own_models(settings.cache_dir))
     theirs = {name: value for name, value in settings.environ.items() if not name.startswith("HOMECREW_")}

@@ -5,8 +5,9 @@ import time
 
 from shared.errors import Failed, HomecrewError
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt
-from shared.models.server import Installed, ModelMissing, ModelServer
+from shared.models.server import Installed, ModelMissing, ModelServer, is_openai_compatible
 from shared.models.sources import full_name, source_of
+from shared.text import one_line
 
 # How long a choice is trusted before the installed models are listed again.
 _FRESH_SECONDS = 30
@@ -70,11 +71,20 @@ class RoleModel:
             if name := installed_as(self._chosen, installed):
                 return name
             command = "pull" if source_of(self._chosen).kind == "ollama" else "setup"
-            raise ModelMissing(f"The model {self._chosen} is not installed. Run `homecrew models {command}`.")
+            raise self._missing(f"The model {self._chosen} is not installed", command, installed)
         local = [model for model in installed if not model.in_cloud]
         if name := (self._own and installed_as(self._own, local)) or await shared_model(self._server, local):
             return name
-        raise ModelMissing("No chat model is installed. Run `homecrew models setup`.")
+        raise self._missing("No chat model is installed", "setup", installed)
+
+    def _missing(self, cause: str, command: str, installed: list[Installed]) -> ModelMissing:
+        if not is_openai_compatible(self._server.url):
+            return ModelMissing(f"{cause}. Run `homecrew models {command}`.")
+        served = one_line(", ".join(model.name for model in installed))[:300] or "nothing"
+        return ModelMissing(
+            f"{cause} at {self._server.url}, which serves {served}. "
+            "Have it serve the model, or name one of those in the role's model setting."
+        )
 
     async def status(self) -> tuple[str | None, str | None]:
         """The model that really runs and what is wrong with it, without waiting on a stalled server."""

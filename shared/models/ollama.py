@@ -45,6 +45,7 @@ class _Chunk(BaseModel):
 class Ollama(StreamingServer):
     _advice = Advice(
         name="Ollama",
+        kind="Ollama",
         unreachable="Start it (`homecrew up` does), or correct OLLAMA_HOST.",
         foreign="Check OLLAMA_HOST. The address of an OpenAI-compatible server ends in /v1.",
         missing="Run `homecrew models pull`.",

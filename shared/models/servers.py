@@ -3,9 +3,13 @@
 import httpx
 
 from shared.models.ollama import Ollama
+from shared.models.openai import OpenAICompatible
+from shared.models.server import ModelServer, is_openai_compatible
 from shared.personas import Persona
 from shared.settings import Settings
 
 
-def server_for(persona: Persona, http: httpx.AsyncClient, settings: Settings) -> Ollama:
+def server_for(persona: Persona, http: httpx.AsyncClient, settings: Settings) -> ModelServer:
+    if is_openai_compatible(persona.server):
+        return OpenAICompatible(persona.server, http, settings, persona.server_key)
     return Ollama(persona.server, http, settings)

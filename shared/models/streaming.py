@@ -55,9 +55,10 @@ class Ending:
 
 @dataclass(frozen=True)
 class Advice:
-    """A kind of server's name, and the next step after each kind of failure."""
+    """What to call one such server and its kind, and the next step after each kind of failure."""
 
     name: str
+    kind: str
     unreachable: str
     foreign: str
     missing: str
@@ -151,7 +152,9 @@ class StreamingServer(ABC):
                 if isinstance(piece, Ending):
                     ending = piece
                     continue
-                first_at, logprobs = first_at or time.monotonic(), logprobs or piece.logprobs
+                if first_at is None and (piece.text or piece.aside):
+                    first_at = time.monotonic()
+                logprobs = logprobs or piece.logprobs
                 aside += len(piece.aside)
                 if len(answer.written) + aside > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
                     raise Failed(f"{name} ran on past its token limit. Try again, or use another model.")
@@ -194,7 +197,7 @@ class StreamingServer(ABC):
 
     def _foreign(self, detail: str = "") -> Failed:
         return Failed(
-            f"{self.url} does not answer as {self._advice.name} does{detail}. {self._advice.foreign}"
+            f"{self.url} does not answer as {self._advice.kind} does{detail}. {self._advice.foreign}"
         )
 
     def _refusal(self, model: str, response: httpx.Response) -> HomecrewError:
@@ -224,7 +227,7 @@ class StreamingServer(ABC):
 
     @property
     def _title(self) -> str:
-        return f"{self._advice.name} at {self.url}"
+        return f"{self._advice.name[0].upper()}{self._advice.name[1:]} at {self.url}"
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -236,7 +239,9 @@ class StreamingServer(ABC):
                 "or raise HOMECREW_FIRST_TOKEN_TIMEOUT and HOMECREW_SILENCE_TIMEOUT."
             ) from error
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unavailable(f"Cannot reach {self._title}. {self._advice.unreachable}") from error
+            raise Unavailable(
+                f"Cannot reach {self._advice.name} at {self.url}. {self._advice.unreachable}"
+            ) from error
         except httpx.HTTPError as error:
             raise Failed(f"{self._title} broke off its answer. Try again, and see its log.") from error
         except (ValueError, TypeError) as error:
