@@ -1,7 +1,7 @@
 """The manager's HTTP API, as the commands use it."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
 
@@ -48,7 +48,7 @@ class Api:
             response = await self._http.send(self._request(method, path, body, query))
         if response.is_error:
             raise error_for(response.status_code, error_text(response))
-        return response.json()
+        return response.text if response.headers["content-type"].startswith("text/") else response.json()
 
     async def status(self) -> dict[str, Any]:
         manager = self.team.manager
@@ -76,7 +76,9 @@ class Api:
         except (httpx.HTTPError, ValueError, LookupError, TypeError):
             return False
 
-    async def events(self, path: str, body: object = None, **query: Any) -> AsyncIterator[dict[str, Any]]:
+    async def events(
+        self, path: str, body: object = None, **query: Any
+    ) -> AsyncGenerator[dict[str, Any], None]:
         """The data of each server-sent event."""
         request = self._request("GET" if body is None else "POST", path, body, query)
         with self._translated():

@@ -1,15 +1,13 @@
 """How messages and the team's status look in a terminal."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from client.terminal import err, out
+from client.terminal import out
 from shared.personas import Team
 from shared.text import one_line, printable
 
@@ -39,16 +37,6 @@ def show_message(team: Team, message: dict[str, Any], console: Console = out) ->
     else:
         console.file.write("".join(f"  {line}".rstrip() + "\n" for line in text.split("\n")) + "\n")
         console.file.flush()
-
-
-@contextmanager
-def waiting(text: str) -> Iterator[None]:
-    """A slow spinner on a terminal: a quick one would take CPU time from the model."""
-    if not err.is_terminal:
-        yield
-        return
-    with err.status(Text(text), spinner="simpleDotsScrolling", refresh_per_second=1):
-        yield
 
 
 def show_status(status: dict[str, Any]) -> None:

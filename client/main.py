@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.text import Text
 
-from client.commands import ask, care, demo, doctor, models, moderation, serving
+from client.commands import care, demo, discuss, doctor, models, moderation, serving, talk, threads
 from client.terminal import err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
@@ -21,8 +21,9 @@ app = typer.Typer(
 for command in (
     demo.demo,
     serving.up,
-    ask.ask,
-    demo.discuss,
+    talk.ask,
+    talk.chat,
+    discuss.discuss,
     care.status,
     care.log,
     care.reinstate,
@@ -36,6 +37,12 @@ model_commands = typer.Typer(help="Get the team's models.", no_args_is_help=True
 model_commands.command()(models.setup)
 model_commands.command()(models.pull)
 app.add_typer(model_commands, name="models")
+
+thread_commands = typer.Typer(help="Find, read and export conversations.", no_args_is_help=True)
+thread_commands.command("list")(threads.list_threads)
+for reading in (threads.search, threads.show, threads.summary, threads.export):
+    thread_commands.command()(reading)
+app.add_typer(thread_commands, name="threads")
 
 flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)
 flag_commands.command("list")(moderation.list_flags)

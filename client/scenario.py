@@ -1,13 +1,12 @@
 """Scenarios: data files that say who speaks when, and about what. Every word spoken comes from a model."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from client.api import Api
-from client.display import waiting
+from client.live import Json, follow
 from shared.datafiles import load_toml
 from shared.errors import Failed, InvalidInput, NotFound
 from shared.messages import Cue
@@ -48,20 +47,20 @@ def load_scenario(name: str, team: Team) -> Scenario:
     return scenario
 
 
-async def play(api: Api, topic: str, steps: Iterable[Step], thread_id: str) -> AsyncIterator[dict[str, Any]]:
-    """Cue each speaker in turn, in one thread, and yield what they say."""
-    opening = f"The project: {topic}\n"
-    for step in steps:
-        cue = step.model_dump(include=set(Cue.model_fields), exclude_none=True)
+async def play(api: Api, scenario: Scenario, show: Callable[[Json], None], *, live: bool) -> list[Json]:
+    """Cue each speaker in turn, in one thread, and return what they say."""
+    said: list[Json] = []
+    for step in scenario.steps:
         message = {
             "from": "user",
             "to": step.speaker,
             "performative": "request",
-            "content": opening + step.say,
+            "content": step.say if said else f"The project: {scenario.topic}\n{step.say}",
+            "threadId": said[0]["threadId"] if said else None,
+            "cue": step.model_dump(include=set(Cue.model_fields), exclude_none=True),
         }
-        with waiting(f"{api.team.name_of(step.speaker)} is writing"):
-            answer = await api.post("/message", message | {"threadId": thread_id, "cue": cue}, summary=False)
+        answer = await follow(api, "/message", message, show, live=live, summary=False)
         if answer.get("shutDown"):
-            raise Failed(answer["agentResponse"]["content"])
-        opening = ""
-        yield answer["agentResponse"]
+            raise Failed(f"The scenario cannot go on without {step.speaker}. Reinstate it, and start again.")
+        said.append(answer["agentResponse"])
+    return said

@@ -73,6 +73,16 @@ async def connected(
         yield api
 
 
+def call(method: str, path: str, body: object = None, *, models: bool = False, **query: Any) -> Any:
+    """One call that needs only the manager."""
+
+    async def once() -> Any:
+        async with connected(agents=False, models=models) as api:
+            return await api.call(method, path, body, **query)
+
+    return run(once())
+
+
 async def _absent(api: Api, agent: Persona) -> bool:
     """Whether the agent needs starting. It may be at work alone; a stranger on its port is an error."""
     try:

@@ -41,6 +41,10 @@ class ContextOverflow(TooLarge):
     """The prompt does not fit in the model's context."""
 
 
+class Busy(HomecrewError):
+    status = 429
+
+
 class Failed(HomecrewError):
     """An agent or a model was reached, and gave no usable answer."""
 

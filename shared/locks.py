@@ -4,9 +4,30 @@ import asyncio
 from weakref import WeakValueDictionary
 
 
+class Lock:
+    """First come, first served. The task that holds it may take it again."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._holder: asyncio.Task[object] | None = None
+        self._depth = 0
+
+    async def __aenter__(self) -> None:
+        if self._holder is not asyncio.current_task():
+            await self._lock.acquire()
+            self._holder = asyncio.current_task()
+        self._depth += 1
+
+    async def __aexit__(self, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._holder = None
+            self._lock.release()
+
+
 class Locks:
     def __init__(self) -> None:
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, Lock] = WeakValueDictionary()
 
-    def __getitem__(self, name: str) -> asyncio.Lock:
-        return self._locks.setdefault(name, asyncio.Lock())
+    def __getitem__(self, name: str) -> Lock:
+        return self._locks.setdefault(name, Lock())

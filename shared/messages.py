@@ -33,12 +33,20 @@ def _tidy(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Performative = Annotated[
-    Literal["inform", "request", "query", "respond", "propose", "accept", "reject", "apologize"],
-    BeforeValidator(_tidy),
-]
+_Performative = Literal["inform", "request", "query", "respond", "propose", "accept", "reject", "apologize"]
+Performative = Annotated[_Performative, BeforeValidator(_tidy)]
+# The performative of a reply. `decide` leaves the choice between accept and reject to the speaker.
+Wanted = Annotated[Literal[_Performative, "decide"], BeforeValidator(_tidy)]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[\w .@'+-]+$")
+]
+Recipients = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[\w .@'+,-]+$"),
+    BeforeValidator(
+        lambda to: ",".join(map(str, to)) if isinstance(to, list) else to,
+        json_schema_input_type=str | list[str],
+    ),
 ]
 Id = Annotated[
     str,
@@ -92,16 +100,14 @@ class Cue(Wire):
     model_config = ConfigDict(extra="forbid")
 
     to: Name | None = None
-    # `decide` leaves the choice between accept and reject to the speaker.
-    performative: Annotated[
-        Literal["inform", "request", "query", "respond", "propose", "decide"], BeforeValidator(_tidy)
-    ] = "inform"
-    sentences: int | None = Field(None, ge=1, le=50)
+    performative: Wanted = "inform"
+    sentences: int | None = Field(None, ge=1, le=200)
+    max_tokens: int | None = Field(None, ge=1)
 
 
 class Message(Wire):
     sender: Name = Field(validation_alias="from", serialization_alias="from")
-    recipient: Name = Field(validation_alias="to", serialization_alias="to")
+    recipient: Recipients = Field(validation_alias="to", serialization_alias="to")
     performative: Performative
     content: Text
     timestamp: Annotated[datetime, AfterValidator(_with_zone)] = Field(default_factory=now)
@@ -154,11 +160,21 @@ def _depth(value: JsonValue) -> int:
     return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
 
 
+class History(Wire):
+    """What an agent is shown of a thread."""
+
+    # Once a thread has outgrown the context: its first message, and a summary that stands for `summarised` more.
+    opening: str | None = None
+    recap: str | None = None
+    summarised: int = 0
+    omitted: int = 0
+    messages: list[Message] = Field(default_factory=list)
+
+
 class Delivery(Message):
     """A message as the manager hands it to an agent: with its thread, or with the exact prompt to answer."""
 
-    history: list[Message] = []
-    omitted: int = 0
+    history: History | None = None
     prompt: Prompt | None = None
 
 

@@ -1,10 +1,14 @@
 """The answers that no model writes."""
 
+from shared.errors import InvalidInput
 from shared.messages import Message, Problem
+from shared.personas import MANAGER, TEAM
 
 
 def refusal(message: Message, reason: str | None) -> Message:
     text = "I am sorry, but I cannot take that message. Please rephrase it."
+    if "," in message.recipient or message.recipient == TEAM:
+        message = message.model_copy(update={"recipient": MANAGER})
     return message.answer("apologize", text, notice="refused", flagged=True, reason=reason)
 
 
@@ -19,7 +23,10 @@ def shutdown_notice(message: Message) -> Message:
     return message.answer("inform", text, notice="shutdown", shutDown=True)
 
 
-def refused(apology: Message) -> Problem:
-    reason = str(apology.metadata["reason"])
-    error = f"Moderation refused the message ({reason.rstrip('.')}). Rephrase it and send it again."
-    return Problem(error=error, flagged=True, reason=reason, agent_response=apology)
+class Refused(InvalidInput):
+    """Moderation flagged a message, so it was not delivered."""
+
+    def __init__(self, apology: Message) -> None:
+        reason = str(apology.metadata["reason"])
+        super().__init__(f"Moderation refused the message. {reason} Rephrase it and send it again.")
+        self.problem = Problem(error=str(self), flagged=True, reason=reason, agent_response=apology)

@@ -1,6 +1,7 @@
 """Personas are TOML files: the built-in ones, and the user's own in HOMECREW_HOME/personas."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -67,13 +68,19 @@ class Team:
     def everyone(self) -> list[Persona]:
         return [self.manager, *self.agents.values()]
 
+    @cached_property
+    def _by_name(self) -> dict[str, Persona]:
+        return {name: one for one in self.everyone for name in (one.id, one.name.casefold())}
+
     def find(self, name: str) -> Persona | None:
         """Look a member up by id or by name, in any letter case."""
         wanted = name.strip().casefold()
-        return next((one for one in self.everyone if wanted in (one.id, one.name.casefold())), None)
+        return self._by_name.get(wanted)
 
     def member(self, name: str) -> Persona:
-        if found := self.find(name):
+        """Whom a caller means, who may also use the last word of a name, such as `navigator`."""
+        short = [one for one in self.everyone if one.name.split()[-1].casefold() == name.strip().casefold()]
+        if found := self.find(name) or (short[0] if len(short) == 1 else None):
             return found
         known = ", ".join(one.id for one in self.everyone)
         raise NotFound(f"There is no agent of that name. Use one of: {known}.")
@@ -108,7 +115,7 @@ def load_team(settings: Settings) -> Team:
     personas = {persona_id: _apply(settings, file) for persona_id, file in files.items()}
     _check_distinct(list(personas.values()))
     manager = personas.pop(MANAGER)
-    return Team(manager, dict(sorted(personas.items(), key=lambda entry: entry[1].port)))
+    return Team(manager, dict(sorted(personas.items(), key=lambda entry: files[entry[0]].port or 65536)))
 
 
 def _setting(persona_id: str, suffix: str) -> str:

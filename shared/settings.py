@@ -56,7 +56,7 @@ class Settings(BaseModel):
 
     queue: int = Field(64, ge=1, alias="HOMECREW_QUEUE")
     parallel: int = Field(8, ge=1, alias="HOMECREW_PARALLEL")
-    max_loaded: int | None = Field(None, ge=1, alias="HOMECREW_MAX_LOADED")
+    max_loaded: int = Field(3, ge=1, alias="HOMECREW_MAX_LOADED")
 
     # Personas name their own variables, so all of them are kept.
     environ: Mapping[str, str] = Field({}, repr=False)

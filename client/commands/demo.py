@@ -1,106 +1,51 @@
-"""`homecrew demo` and `homecrew discuss`."""
+"""`homecrew demo`."""
 
-import itertools
-import sys
-from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
-from client.terminal import JsonOption, YesOption, err, out, print_json, text_argument
-from shared.errors import InvalidInput
+from client.terminal import JsonOption, YesOption, out, print_json
 from shared.text import one_line
 
-if TYPE_CHECKING:
-    from client.api import Api
-    from client.scenario import Step
 
-ScenarioOption = Annotated[str, typer.Option(help="A built-in scenario's name, or a TOML file.")]
-
-
-def demo(scenario: ScenarioOption = "dev-team", as_json: JsonOption = False, yes: YesOption = False) -> None:
+def demo(
+    scenario: Annotated[str, typer.Option(help="A built-in scenario's name, or a TOML file.")] = "dev-team",
+    as_json: JsonOption = False,
+    yes: YesOption = False,
+) -> None:
     """Watch the team plan a small web application."""
-    from client.scenario import load_scenario
+    from client.display import show_message
+    from client.scenario import load_scenario, play
     from client.team import connected, run
     from shared.personas import load_team
     from shared.settings import load_settings
 
     settings = load_settings()
-    chosen = load_scenario(scenario, load_team(settings))
+    team = load_team(settings)
+    chosen = load_scenario(scenario, team)
 
-    async def show() -> dict[str, Any]:
+    async def perform() -> dict[str, Any]:
         async with connected(assume_yes=yes) as api:
-            path = settings.home / "logs" / f"team-demo-{datetime.now().astimezone():%Y%m%d-%H%M%S}.log"
+            path = settings.home / "logs" / f"team-demo-{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}.log"
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("a", encoding="utf-8") as file:
+            with path.open("x", encoding="utf-8") as file:
                 log = Console(file=file, markup=False, force_terminal=False, soft_wrap=True)
                 consoles = [log] if as_json else [log, out]
-                result = await _meeting(api, chosen.title, chosen.topic, chosen.steps, consoles)
-            return result | {"log": str(path)}
 
-    result = run(show())
+                def show(message: dict[str, Any]) -> None:
+                    for console in consoles:
+                        show_message(team, message, console)
+
+                for console in consoles:
+                    console.print(Text(one_line(chosen.title), "bold"), end="\n\n")
+                said = await play(api, chosen, show, live=not as_json)
+            return {"threadId": said[0]["threadId"], "messages": said, "log": str(path)}
+
+    result = run(perform())
     if as_json:
         print_json(result)
     else:
         out.print(f"Logged in {result['log']}")
-
-
-def discuss(
-    topic: Annotated[list[str] | None, typer.Argument(help="Your project idea.", show_default=False)] = None,
-    turns: Annotated[int | None, typer.Option(min=1, max=200, help="Run exactly this many turns.")] = None,
-    scenario: ScenarioOption = "dev-team",
-    as_json: JsonOption = False,
-    yes: YesOption = False,
-) -> None:
-    """Have the team discuss your own project idea, and save the transcript."""
-    from client.scenario import load_scenario
-    from client.team import connected, run
-    from shared.personas import load_team
-    from shared.settings import load_settings
-
-    steps = load_scenario(scenario, load_team(load_settings())).steps
-    if turns:
-        middle = itertools.cycle(steps[1:-1] or steps)
-        steps = [steps[0], *itertools.islice(middle, max(turns - 2, 0)), steps[-1]][:turns]
-    idea = (text_argument(topic) if topic else _ask_for_topic()).strip()
-    if not idea:
-        raise InvalidInput('There is no topic. Give one: homecrew discuss "a hiking app".')
-
-    async def talk() -> dict[str, Any]:
-        async with connected(assume_yes=yes) as api:
-            result = await _meeting(api, idea[:200], idea, steps, [] if as_json else [out])
-            saved = await api.post(f"/threads/{result['threadId']}/transcript", {"title": idea[:200]})
-            return result | {"transcript": saved["path"]}
-
-    result = run(talk())
-    if as_json:
-        print_json(result)
-    else:
-        out.print(f"Saved in {result['transcript']}")
-
-
-def _ask_for_topic() -> str:
-    if not sys.stdin.isatty():
-        return text_argument(["-"])
-    err.print("What should the team discuss? ", end="")
-    return sys.stdin.readline()
-
-
-async def _meeting(
-    api: "Api", title: str, topic: str, steps: "Iterable[Step]", consoles: list[Console]
-) -> dict[str, Any]:
-    from client.display import show_message
-    from client.scenario import play
-    from shared.messages import new_id
-
-    thread_id, said = new_id(), []
-    for console in consoles:
-        console.print(Text(one_line(title), "bold"), end="\n\n")
-    async for message in play(api, topic, steps, thread_id):
-        said.append(message)
-        for console in consoles:
-            show_message(api.team, message, console)
-    return {"threadId": thread_id, "messages": said}

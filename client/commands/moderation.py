@@ -16,7 +16,9 @@ def moderate(
     as_json: JsonOption = False,
 ) -> None:
     """Show the verdict on any text. Nothing is stored, and nobody gets a strike."""
-    verdict = _call("POST", "/moderate", {"content": text_argument(text)}, models=True)
+    from client.team import call
+
+    verdict = call("POST", "/moderate", {"content": text_argument(text)}, models=True)
     if as_json:
         print_json(verdict)
         return
@@ -30,7 +32,9 @@ def list_flags(
     as_json: JsonOption = False,
 ) -> None:
     """List what moderation blocked or marked for review, newest first, without the text."""
-    answer = _call("GET", "/flags", limit=last)
+    from client.team import call
+
+    answer = call("GET", "/flags", limit=last)
     if as_json:
         print_json(answer)
         return
@@ -39,7 +43,9 @@ def list_flags(
 
 def show(flag: FlagId, as_json: JsonOption = False) -> None:
     """Show one flag with its text."""
-    answer = _call("GET", f"/flags/{quote(flag, safe='')}")
+    from client.team import call
+
+    answer = call("GET", f"/flags/{quote(flag, safe='')}")
     if as_json:
         print_json(answer)
         return
@@ -48,21 +54,13 @@ def show(flag: FlagId, as_json: JsonOption = False) -> None:
 
 def overturn(flag: FlagId, as_json: JsonOption = False) -> None:
     """Call a flag wrong, and take back the strike that it earned."""
-    answer = _call("POST", f"/flags/{quote(flag, safe='')}/overturn")
+    from client.team import call
+
+    answer = call("POST", f"/flags/{quote(flag, safe='')}/overturn")
     if as_json:
         print_json(answer)
         return
     out.print(_line(answer))
-
-
-def _call(method: str, path: str, body: object = None, *, models: bool = False, **query: Any) -> Any:
-    from client.team import connected, run
-
-    async def call() -> Any:
-        async with connected(agents=False, models=models) as api:
-            return await api.call(method, path, body, **query)
-
-    return run(call())
 
 
 def _describe(verdict: dict[str, Any]) -> str:

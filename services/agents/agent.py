@@ -10,6 +10,7 @@ from shared.errors import Forbidden, NotFound
 from shared.locks import Locks
 from shared.masking import masked
 from shared.messages import Delivery, Message, Reply
+from shared.models.chat import OnText
 from shared.models.choice import RoleModel
 from shared.moderation.secrets import mask
 from shared.moderation.verdict import Verdict
@@ -66,11 +67,11 @@ class Agent:
         await self.call_manager()
         return answer
 
-    async def answer_manager(self, delivery: Delivery) -> Reply:
+    async def answer_manager(self, delivery: Delivery, on_text: OnText | None) -> Reply:
         """The manager moderates and records both sides, so only the reply is made here."""
         if self.journal.shut_down:
             return Reply(**dict(notices.shutdown_notice(delivery)))
-        return await self._speaker.reply(delivery)
+        return await self._speaker.reply(delivery, on_text)
 
     async def answer_directly(self, message: Message) -> Message:
         if self._team.find(message.recipient) != self.me:

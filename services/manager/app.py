@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 
 from services.manager.manager import Manager, open_manager
-from services.manager.routes import events, messages, moderation, team, threads
+from services.manager.routes import discussions, events, messages, metrics, moderation, team, threads
 from shared.personas import Persona, Team
 from shared.settings import Settings
 from shared.web.app import new_app
@@ -32,6 +32,6 @@ async def running(
 
 def create_app(manager: Manager) -> FastAPI:
     app = new_app(manager.settings, manager.team.manager, manager.keys)
-    for subject in (messages, team, threads, events, moderation):
+    for subject in (messages, team, threads, discussions, events, moderation, metrics):
         app.include_router(subject.router(manager))
     return app

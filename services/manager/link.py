@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel
@@ -12,13 +13,14 @@ from pydantic import BaseModel
 from shared.errors import Failed, HomecrewError, TimedOut, Unavailable, error_for
 from shared.http import error_text, lines_of
 from shared.messages import Delivery, Reply, Wire
-from shared.models.chat import ModelFacts
+from shared.models.chat import ModelFacts, OnText
 from shared.pairing import KEY_HEADER
 from shared.personas import Persona
 from shared.standing import AgentStatus, SyncAnswer, SyncRequest
 
 Shape = TypeVar("Shape", bound=BaseModel)
 QUICK_SECONDS = 2
+_FRESH_SECONDS = 30
 
 
 class Link:
@@ -27,18 +29,22 @@ class Link:
         self._http = http
         self._headers = {KEY_HEADER: key, "content-type": "application/json"}
         self._patience = patience
+        self._facts: tuple[ModelFacts, float] | None = None
 
-    async def reply(self, delivery: Delivery) -> Reply:
-        request = self._request("POST", "/message", delivery)
+    async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
+        request = self._request("POST", "/message?pieces" if on_text else "/message", delivery)
+        outcome: dict[str, Any] = {}
         with self._translated():
             async with asyncio.timeout(self._patience):
                 response = await self._http.send(request, stream=True)
             try:
                 await self._check(response)
-                [line] = [line async for line in lines_of(response, self._patience, self._patience)]
+                async for line in lines_of(response, self._patience, self._patience):
+                    outcome = json.loads(line)
+                    if on_text and "piece" in outcome:
+                        on_text(str(outcome["piece"]))
             finally:
                 await response.aclose()
-            outcome = json.loads(line)
             if "error" in outcome:
                 raise error_for(outcome.get("status", 502), f"{self._agent.id}: {outcome['error']}")
             return Reply.model_validate(outcome)
@@ -47,7 +53,10 @@ class Link:
         return await self._call(AgentStatus, self._request("GET", "/status"), QUICK_SECONDS)
 
     async def facts(self) -> ModelFacts:
-        return await self._call(ModelFacts, self._request("GET", "/model"), self._patience)
+        if self._facts is None or time.monotonic() > self._facts[1]:
+            facts = await self._call(ModelFacts, self._request("GET", "/model"), self._patience)
+            self._facts = facts, time.monotonic() + _FRESH_SECONDS
+        return self._facts[0]
 
     async def sync(self, request: SyncRequest) -> SyncAnswer:
         return await self._call(SyncAnswer, self._request("POST", "/sync", request), QUICK_SECONDS)

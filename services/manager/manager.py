@@ -4,23 +4,29 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from services.manager.conversations.index import ThreadIndex
+from services.manager.conversations.rounds import Rounds
+from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
 from services.manager.moderation.moderator import Moderator
-from services.manager.overseer import Overseer
 from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.mirror import Mirror
 from services.manager.recordings.prompts import PromptLog
 from services.manager.recordings.record import Record
 from services.manager.roster import Roster
+from services.manager.scheduling.scheduler import QueuedModel, Scheduler
+from services.manager.scheduling.usage import Usage
 from services.manager.strikes import Strikes
 from services.manager.switchboard import Switchboard
+from services.manager.voices import Voices
 from shared.http import local_client
 from shared.models.choice import RoleModel
-from shared.models.ollama import Ollama
+from shared.models.servers import server_for
 from shared.moderation.policy import load_policy
 from shared.pairing import pairing_key
 from shared.personas import Team
 from shared.settings import Settings
+from shared.speaking.script import Script
 from shared.speaking.speaker import Speaker
 
 
@@ -36,8 +42,13 @@ class Manager:
     moderator: Moderator
     strikes: Strikes
     roster: Roster
-    overseer: Overseer
+    model: RoleModel
+    scheduler: Scheduler
+    usage: Usage
+    script: Script
     switchboard: Switchboard
+    rounds: Rounds
+    index: ThreadIndex
 
 
 @asynccontextmanager
@@ -49,13 +60,16 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         mirror = await stack.enter_async_context(Mirror.following(record, settings))
         messages, prompts = MessageLog(record, team), PromptLog(record)
 
-        ollama = Ollama(me.server, http, settings)
-        model = RoleModel(ollama, me.chosen_model, me.model)
-        judge = RoleModel(ollama, settings.judge_model) if settings.judge_model else model
+        index = ThreadIndex(record)
+        stack.push_async_callback(index.close)
+
+        scheduler, usage, server = Scheduler(settings, team, http), Usage(), server_for(me, http, settings)
+        model = RoleModel(server, me.chosen_model, me.model)
+        judge_model = RoleModel(server, settings.judge_model) if settings.judge_model else model
+        judge = QueuedModel(judge_model, scheduler.queue_of(me.id), usage, "judge")
         moderator = await stack.enter_async_context(
             Moderator(settings, policy, None if settings.judge_is_off else judge)
         )
-        overseer = Overseer(Speaker(me, team, model, settings), model)
 
         keys = {agent.id: pairing_key(settings, agent) for agent in team.agents.values()}
         links = {
@@ -63,18 +77,28 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         }
         strikes = await Strikes.load(record, team, policy)
         roster = Roster(team, links, strikes, record, messages)
-        switchboard = Switchboard(team, record, messages, prompts, moderator, strikes, roster, overseer)
+        script = Script(team)
+        voices = Voices({me.id: Speaker(me, script, model, settings), **links}, scheduler, usage)
+        summaries = Summaries(settings, script, voices, moderator, record, messages)
+        switchboard = Switchboard(
+            team, record, messages, prompts, moderator, strikes, roster, scheduler, voices, summaries
+        )
         yield Manager(
-            settings,
-            team,
-            keys,
-            record,
-            messages,
-            prompts,
-            mirror,
-            moderator,
-            strikes,
-            roster,
-            overseer,
-            switchboard,
+            settings=settings,
+            team=team,
+            keys=keys,
+            record=record,
+            messages=messages,
+            prompts=prompts,
+            mirror=mirror,
+            moderator=moderator,
+            strikes=strikes,
+            roster=roster,
+            model=model,
+            scheduler=scheduler,
+            usage=usage,
+            script=script,
+            switchboard=switchboard,
+            rounds=Rounds(team, script, switchboard),
+            index=index,
         )

@@ -1,16 +1,13 @@
 """Laying a thread out as the turns of a chat."""
 
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
 from shared.datafiles import load_toml
-from shared.messages import Message, Performative
-from shared.models.chat import Turn
-from shared.personas import Persona, Team
-
-Wanted = Performative | Literal["decide"]
+from shared.messages import History, Message, Performative, Wanted
+from shared.models.chat import Turn, estimate_tokens
+from shared.personas import MANAGER, Persona, Team
 
 
 class _Expected(BaseModel):
@@ -27,7 +24,23 @@ class Wording(BaseModel):
     length: str
     decide: str
     decide_again: str
+    recap: str
+    sum_up_exchange: str
+    sum_up_start: str
+    sum_up_thread: str
+    answer_round: str
+    sum_up_round: str
+    decide_round: str
     replies: dict[Performative, _Expected]
+
+
+def spoken(message: Message) -> str:
+    """A reply without the note that was added to the model's words."""
+    return message.content.removesuffix(str(message.metadata.get("note", "")))
+
+
+def size_of(turns: list[Turn]) -> int:
+    return sum(estimate_tokens(turn.content) + 5 for turn in turns)
 
 
 class Script:
@@ -45,18 +58,25 @@ class Script:
             else self.wording.replies[message.performative].performative
         )
 
-    def turns(self, history: list[Message], message: Message, speaker: Persona) -> list[Turn]:
+    def size(self, history: History, message: Message) -> int:
+        return size_of(self.turns(history, message))
+
+    def turns(self, history: History, message: Message) -> list[Turn]:
         """Each past exchange is laid out just as it was when it was answered."""
-        turns = [self._system]
-        for index, past in enumerate(history):
-            before, after = history[index - 1] if index else None, history[index + 1 : index + 2]
+        turns, said = [self._system], history.messages
+        if history.recap:
+            recap = self.wording.recap.format(opening=history.opening, recap=history.recap)
+            turns.append(Turn(role="user", content=recap))
+        for before, past, after in zip([None, *said], said, [*said[1:], None], strict=False):
             if before and self._answers(past, before):
-                turns.append(Turn(role="assistant", content=past.content))
-            elif after and self._answers(after[0], past):
-                turns.append(self._asking(past, self._team.member(after[0].sender)))
-            elif not past.cue:
+                turns.append(Turn(role="assistant", content=spoken(past)))
+            elif after and self._answers(after, past):
+                turns.append(self._asking(past, self._team.member(after.sender)))
+            elif not (
+                past.cue and past.sender == MANAGER
+            ):  # The manager's unanswered directions say nothing.
                 turns.append(Turn(role="user", content=self._heard(past)))
-        return [*turns, self._asking(message, speaker)]
+        return [*turns, self._asking(message, self._team.member(message.recipient))]
 
     def _answers(self, reply: Message, message: Message) -> bool:
         is_model_reply = "model" in reply.metadata and self._team.find(reply.sender) is not None

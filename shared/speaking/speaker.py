@@ -5,12 +5,12 @@ import re
 from pydantic import JsonValue
 
 from shared.errors import ContextOverflow, Failed
-from shared.messages import MAX_CONTENT, Delivery, Message, Performative, Reply
-from shared.models.chat import ChatModel, Completion, Prompt, Turn, estimate_tokens
-from shared.personas import Persona, Team
+from shared.messages import MAX_CONTENT, Cue, Delivery, History, Performative, Reply
+from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, Turn
+from shared.personas import Persona
 from shared.settings import Settings
 from shared.speaking.decisions import Decision, read_decision
-from shared.speaking.script import Script
+from shared.speaking.script import Script, size_of
 
 TOKENS_PER_SENTENCE = 40
 # Old messages leave in blocks, so that the prompt's start, and with it the server's cache, seldom changes.
@@ -24,22 +24,25 @@ _WHOLE_SENTENCES = re.compile(r".*[^\d\s][.!?](?=\s)", re.S)
 
 
 class Speaker:
-    def __init__(self, me: Persona, team: Team, model: ChatModel, settings: Settings) -> None:
+    def __init__(self, me: Persona, script: Script, model: ChatModel, settings: Settings) -> None:
         self._me = me
         self._model = model
-        self._script = Script(team)
+        self._script = script
         self._reply_tokens = settings.reply_tokens
 
-    async def reply(self, delivery: Delivery) -> Reply:
+    async def facts(self) -> ModelFacts:
+        return await self._model.facts()
+
+    async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
         if delivery.prompt:
-            completion = await self._model.complete(delivery.prompt)
+            completion = await self._model.complete(delivery.prompt, on_text)
             text = completion.text[:MAX_CONTENT].strip() or "(no text)"
             return _reply(delivery, "respond", text, delivery.prompt, completion)
 
-        prompt, completion, omitted = await self._converse(delivery)
+        prompt, completion, history = await self._converse(delivery, on_text)
         if not completion.text.strip():
             raise Failed(f"{completion.model} gave an empty reply. Try again, or use a larger model.")
-        text, notes = _with_notes(delivery, completion, omitted)
+        text, notes = _with_notes(delivery, completion, history)
         wanted = self._script.wanted(delivery)
         if wanted == "decide":
             decision = read_decision(completion.text) or await self._ask_again(prompt, completion)
@@ -48,23 +51,24 @@ class Speaker:
             wanted = decision or "reject"  # Unknown is never approval.
         return _reply(delivery, wanted, text, prompt, completion, **notes)
 
-    async def _converse(self, delivery: Delivery) -> tuple[Prompt, Completion, int]:
-        """Answer with as much of the thread as fits, and say how many of its messages did not."""
-        context = (await self._model.facts()).context
-        sentences = delivery.cue.sentences if delivery.cue else None
-        budget = min(sentences * TOKENS_PER_SENTENCE if sentences else self._reply_tokens, context // 2)
-        history, omitted = delivery.history, delivery.omitted
+    async def _converse(
+        self, delivery: Delivery, on_text: OnText | None
+    ) -> tuple[Prompt, Completion, History]:
+        """Answer with as much of the thread as fits, and return what that was."""
+        context = (await self.facts()).context
+        cue, history = delivery.cue or Cue(), delivery.history or History()
+        budget = cue.max_tokens or (cue.sentences or 0) * TOKENS_PER_SENTENCE or self._reply_tokens
         while True:
-            turns = self._script.turns(history, delivery, self._me)
-            prompt = Prompt(turns=turns, max_tokens=budget, temperature=self._me.temperature)
-            if not history or sum(estimate_tokens(turn.content) + 5 for turn in turns) + budget <= context:
+            turns = self._script.turns(history, delivery)
+            prompt = Prompt(turns=turns, max_tokens=min(budget, context), temperature=self._me.temperature)
+            alone = not (history.messages or history.recap)
+            if alone or size_of(turns) + min(budget, context // 4) <= context:
                 try:
-                    return prompt, await self._model.complete(prompt), omitted
+                    return prompt, await self._model.complete(prompt, on_text), history
                 except ContextOverflow:
-                    if not history:
+                    if alone:
                         raise
-            kept = _shorter(history)
-            history, omitted = kept, omitted + len(history) - len(kept)
+            history = _shorter(history)
 
     async def _ask_again(self, prompt: Prompt, completion: Completion) -> Decision | None:
         turns = [
@@ -78,27 +82,35 @@ class Speaker:
         return read_decision(answer.text)
 
 
-def _shorter(history: list[Message]) -> list[Message]:
-    """Drop the oldest messages, but the opening exchange last of all, since it sets the task."""
-    spare = len(history) - 2
-    if spare <= 0:
-        return history[:-1]
-    return history[:2] + history[2 + (_BLOCK if spare >= 2 * _BLOCK else 2) :]
+def _shorter(history: History) -> History:
+    """Drop the oldest messages, but the opening exchange or the recap last of all, since it sets the task."""
+    said, start = history.messages, 0 if history.recap else 2
+    if not said:
+        return History(omitted=history.omitted + history.summarised)
+    spare = len(said) - start
+    kept = said[:start] + said[start + (_BLOCK if spare >= 2 * _BLOCK else 2) :] if spare > 0 else said[:-1]
+    return history.model_copy(update={"messages": kept, "omitted": history.omitted + len(said) - len(kept)})
 
 
-def _with_notes(delivery: Delivery, completion: Completion, omitted: int) -> tuple[str, dict[str, JsonValue]]:
+def _with_notes(
+    delivery: Delivery, completion: Completion, history: History
+) -> tuple[str, dict[str, JsonValue]]:
     """Say, in the text and in the metadata, where a reply is less than it seems."""
-    text = completion.text.strip()
+    text, note = completion.text.strip(), ""
     notes: dict[str, JsonValue] = {}
     if completion.cut_off and delivery.cue and delivery.cue.sentences:
         whole = _WHOLE_SENTENCES.match(text + " ")
-        text = f"{whole[0] if whole else text} [cut short]"
+        text, note = whole[0] if whole else text, " [cut short]"
     elif completion.cut_off:
-        text += "\n\n[This reply was cut off at its token limit. Ask for the rest, or raise HOMECREW_REPLY_TOKENS.]"
-    if omitted:
-        text += f"\n\n[{omitted} earlier message(s) of this thread were left out to fit the model's context.]"
-        notes["omittedMessages"] = omitted
-    return text, notes
+        note = "\n\n[This reply was cut off at its token limit. Ask for the rest, or raise HOMECREW_REPLY_TOKENS.]"
+    if history.summarised:
+        notes["summarisedMessages"] = history.summarised
+        if all(past.metadata.get("summarisedMessages") != history.summarised for past in history.messages):
+            note += f"\n\n[{history.summarised} earlier messages of this thread were summarised to fit the context.]"
+    if history.omitted:
+        notes["omittedMessages"] = history.omitted
+        note += f"\n\n[{history.omitted} earlier message(s) of this thread were left out to fit the context.]"
+    return text + note, notes | {"note": note} if note else notes
 
 
 def _reply(

@@ -11,8 +11,9 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from shared.errors import Forbidden, HomecrewError, Unavailable, explain_problems
+from shared.errors import Busy, Forbidden, HomecrewError, Unavailable, explain_problems
 from shared.messages import Problem, Wire
+from shared.notices import Refused
 from shared.personas import Persona
 from shared.settings import Settings
 from shared.web.guard import OPERATOR, Guard
@@ -67,20 +68,22 @@ class Requests:
         self._deadlines: set[asyncio.Timeout] = set()
         self.stopping = asyncio.Event()
 
-    async def while_connected(self, request: Request, work: Awaitable[Result]) -> Result:
-        async def watch() -> None:
-            await request.receive()
+    async def until_stopped(self, work: Awaitable[Result], request: Request | None = None) -> Result:
+        async def watch(request: Request) -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
             _expire(deadline)
 
         try:
             async with asyncio.timeout(None) as deadline:
                 self._deadlines.add(deadline)
-                watcher = asyncio.create_task(watch())
+                watcher = asyncio.create_task(watch(request)) if request else None
                 try:
                     return await work
                 finally:
-                    watcher.cancel()
                     self._deadlines.discard(deadline)
+                    if watcher:
+                        watcher.cancel()
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -100,11 +103,13 @@ def _expire(deadline: asyncio.Timeout) -> None:
 async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
     """Do the work, and abandon it if the caller leaves or the service stops. That frees the model too."""
     requests: Requests = request.app.state.requests
-    return await requests.while_connected(request, work)
+    return await requests.until_stopped(work, request)
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
-    headers = None
+    if isinstance(error, Refused):
+        return json_response(error.problem, error.status)
+    headers: Mapping[str, str] | None = {"Retry-After": "5"} if isinstance(error, Busy) else None
     if isinstance(error, HomecrewError):
         status, text = error.status, str(error)
     elif isinstance(error, RequestValidationError):

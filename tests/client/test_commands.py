@@ -105,3 +105,20 @@ async def test_a_users_scenario_is_played_with_each_speaker_seeing_the_last(crew
     assert "a kite" in text_of(crew.ollama.chats[1])
     assert "Use paper." in text_of(crew.ollama.chats[1])
     assert "It tears." in Path(result["log"]).read_text()
+
+
+async def test_chat_keeps_one_thread_and_survives_a_refusal(crew):
+    crew.ollama.say("Noted.", "It is PELICAN.")
+    lines = f"The word is PELICAN.\r\n\n{RUDE}\n@nobody hi\n@navigator What was the word?\n"
+    ran = await crew.command("chat", "codecrafter", "--thread", "t", stdin=lines)
+    assert (ran.code, ran.out) == (0, "Noted.\nIt is PELICAN.\n")
+    assert "The word is PELICAN." in text_of(crew.ollama.chats[1])
+    assert "Moderation refused" in ran.err
+    assert (await crew.command("threads", "search", "pelican")).out.startswith("t ")
+    assert "## Project Navigator to user" in (await crew.command("threads", "export", "t")).out
+
+
+async def test_discuss_reads_a_piped_topic_and_saves_the_talk(crew):
+    minutes = (await crew.command("discuss", "--turns", "3", "--json", stdin="a hiking app\n")).json
+    assert len(minutes["messages"]) == 3
+    assert Path(minutes["transcript"]).name.startswith("a-hiking-app-")

@@ -45,7 +45,7 @@ class Moderator:
             "judge": self._judge.status if self._judge else "off",
         }
 
-    async def check(self, text: str, given: Sequence[str] = ()) -> Verdict:
+    async def check(self, text: str, given: Sequence[str] = (), *, judge: bool = True) -> Verdict:
         """`given` is what the author was shown. A layer that is down is named in `skipped`."""
         if len(text) <= _SHORT and not given:
             listed, prose = self._read(text, given)
@@ -59,7 +59,7 @@ class Moderator:
             await self._classifier.check(prose, shown) if self._classifier else (Verdict(), [])
         )
         verdicts = [listed, classified]
-        if self._judge and not classified.flagged:
+        if judge and self._judge and not classified.flagged:
             judged = await self._judge.check(prose, suspects, shown)
             is_cleared = not (judged.review or judged.skipped)
             if is_cleared and (classified.score or 0) < self._policy.thresholds.classifier_flag:

@@ -8,13 +8,13 @@ from services.manager.recordings.record import MESSAGE_COLUMNS, Record, Transact
 from shared.errors import NotFound
 from shared.events import withheld
 from shared.masking import masked
-from shared.messages import Message, reused_id
+from shared.messages import History, Message, reused_id
 from shared.moderation.verdict import Verdict
 from shared.personas import Team
 
 # More of a thread than any context holds.
-_HISTORY_MESSAGES = 400
-_HISTORY_CHARACTERS = 150_000
+_HISTORY_MESSAGES = 2000
+_HISTORY_CHARACTERS = 400_000
 _REST = {"timestamp", "metadata", "in_reply_to", "cue"}
 
 
@@ -73,6 +73,13 @@ class MessageLog:
         transaction.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message.id])
         transaction.event("summary", {"text": summary}, message.thread_id)
 
+    def set_recap(self, transaction: Transaction, history: History, last: Message) -> None:
+        transaction.execute(
+            "REPLACE INTO recaps SELECT thread_id, seq, ?, ?, ? FROM messages WHERE id = ?",
+            [history.summarised, history.opening, history.recap, last.id],
+        )
+        transaction.event("recap", {"messages": history.summarised, "text": history.recap}, last.thread_id)
+
     async def earlier(self, message: Message) -> Earlier | None:
         if (row := await self.row(message.id)) is None:
             return None
@@ -85,29 +92,37 @@ class MessageLog:
         rows = await self._record.rows("SELECT * FROM messages WHERE id = ?", [message_id])
         return rows[0] if rows else None
 
-    async def history(self, message: Message) -> tuple[list[Message], int]:
-        """What an agent may see of the message's thread, and how many older messages that leaves out."""
-        seen = "FROM messages m WHERE thread_id = ? AND id != ? AND kind = 'said'"
-        where = [message.thread_id, message.id]
+    async def history(self, message: Message) -> History:
+        """What an agent may see of the message's thread."""
+        history, after = History(), 0
+        for row in await self._record.rows("SELECT * FROM recaps WHERE thread_id = ?", [message.thread_id]):
+            history = History(opening=row["opening"], recap=row["recap"], summarised=row["summarised"])
+            after = row["last_seq"]
+        seen = "FROM messages m WHERE thread_id = ? AND seq > ? AND id != ? AND kind = 'said'"
+        where = [message.thread_id, after, message.id]
         latest = await self._record.rows(
             f"SELECT {MESSAGE_COLUMNS} {seen} ORDER BY seq DESC LIMIT {_HISTORY_MESSAGES}", where
         )
-        kept, size = [], 0
+        size = 0
         for row in latest:
             size += len(row["content"]) + len(row["rest"])
             if size > _HISTORY_CHARACTERS:
                 break
-            kept.append(message_from(row))
-        if len(kept) == len(latest) < _HISTORY_MESSAGES:
-            return kept[::-1], 0
-        [(count,)] = await self._record.rows(f"SELECT count(*) {seen}", where)
-        return kept[::-1], count - len(kept)
+            history.messages.append(message_from(row))
+        history.messages.reverse()
+        if not len(history.messages) == len(latest) < _HISTORY_MESSAGES:
+            [(count,)] = await self._record.rows(f"SELECT count(*) {seen}", where)
+            history.omitted = count - len(history.messages)
+        return history
 
     async def thread(self, thread_id: str) -> list[Message]:
+        await self.require_thread(thread_id)
         sql = f"SELECT {MESSAGE_COLUMNS} FROM messages m WHERE thread_id = ? ORDER BY seq"
-        if not (rows := await self._record.rows(sql, [thread_id])):
-            raise NotFound("There is no thread with that id. Use the `threadId` of a message.")
-        return [shown(row) for row in rows]
+        return [shown(row) for row in await self._record.rows(sql, [thread_id])]
+
+    async def require_thread(self, thread_id: str) -> None:
+        if not await self._record.rows("SELECT 1 FROM messages WHERE thread_id = ? LIMIT 1", [thread_id]):
+            raise NotFound("There is no thread with that id. `homecrew threads list` shows them.")
 
 
 def shown(row: sqlite3.Row) -> Message:

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from services.manager.recordings.record import Record
-from shared.errors import NotFound, Unavailable
+from shared.errors import Unavailable
 from shared.events import entry_for
 from shared.messages import now
 from shared.moderation.secrets import mask
@@ -14,8 +14,7 @@ from shared.settings import Settings
 
 async def save_transcript(record: Record, settings: Settings, thread_id: str, title: str) -> Path:
     """Write the thread under `recordings/custom-projects/`, with a name that no other file has."""
-    if not (events := await record.events(thread_id=thread_id, limit=-1)):
-        raise NotFound("There is no thread with that id. Use the `threadId` of a message.")
+    events = await record.events(thread_id=thread_id, limit=-1)
     slug = re.sub(r"\W+", "-", mask(title).lower())[:40].strip("-") or "project"
     name = f"{slug}-{now().astimezone():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}.txt"
     path = settings.home / "recordings" / "custom-projects" / name

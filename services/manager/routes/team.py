@@ -6,6 +6,8 @@ from typing import Literal
 from fastapi import APIRouter, Depends, Request
 
 from services.manager.manager import Manager
+from services.manager.scheduling.queue import QueueStatus
+from services.manager.scheduling.usage import Tally
 from shared.errors import Forbidden
 from shared.messages import Wire
 from shared.moderation.secrets import mask
@@ -27,6 +29,8 @@ class TeamStatus(Wire):
     manager: ManagerStatus
     moderation: dict[str, str]
     agents: dict[str, AgentStatus]
+    queues: dict[str, QueueStatus]
+    usage: dict[str, Tally]
 
 
 def router(manager: Manager) -> APIRouter:
@@ -35,9 +39,7 @@ def router(manager: Manager) -> APIRouter:
 
     @routes.get("/status", dependencies=operator, response_model_exclude_none=True)
     async def status() -> TeamStatus:
-        (model, model_error), agents = await asyncio.gather(
-            manager.overseer.model.status(), roster.statuses()
-        )
+        (model, model_error), agents = await asyncio.gather(manager.model.status(), roster.statuses())
         own = ManagerStatus(
             name=manager.team.manager.name,
             model=model,
@@ -45,7 +47,13 @@ def router(manager: Manager) -> APIRouter:
             recordings_error=manager.mirror.problem,
             home=str(manager.settings.home),
         )
-        return TeamStatus(manager=own, moderation=manager.moderator.status(), agents=agents)
+        return TeamStatus(
+            manager=own,
+            moderation=manager.moderator.status(),
+            agents=agents,
+            queues=manager.scheduler.status(),
+            usage=manager.usage.roles,
+        )
 
     @routes.post("/agents/{agent_id}/warning", dependencies=operator)
     async def warn(agent_id: str, body: WarningRequest | None = None) -> WarningAnswer:

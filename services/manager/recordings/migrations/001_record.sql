@@ -53,3 +53,21 @@ CREATE INDEX events_by_thread ON events (thread_id, id);
 -- The last event that the text files are known to hold.
 CREATE TABLE mirrored (event_id INTEGER NOT NULL);
 INSERT INTO mirrored VALUES (0);
+
+-- What agents see in place of a long thread's messages up to `last_seq`.
+CREATE TABLE recaps (
+    thread_id TEXT PRIMARY KEY,
+    last_seq INTEGER NOT NULL,
+    summarised INTEGER NOT NULL,
+    opening TEXT NOT NULL,
+    recap TEXT NOT NULL
+);
+
+-- These two are derived from the messages up to `indexed.seq`. Blocked text is in neither.
+CREATE TABLE threads (id TEXT PRIMARY KEY, title TEXT, messages INTEGER NOT NULL, last_seq INTEGER NOT NULL);
+CREATE INDEX threads_by_age ON threads (last_seq);
+CREATE VIRTUAL TABLE search USING fts5 (
+    content, content = messages, content_rowid = seq, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TABLE indexed (seq INTEGER NOT NULL);
+INSERT INTO indexed VALUES (0);

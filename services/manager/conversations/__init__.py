@@ -1,0 +1,1 @@
+"""Threads: their memory, their index, and talk among several agents."""

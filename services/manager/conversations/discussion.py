@@ -1,0 +1,154 @@
+"""A team discussion: the Overseer opens, the Navigator hands out the floor, and the Overseer decides."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from services.manager.conversations.streaming import Watcher
+from services.manager.switchboard import Switchboard
+from shared.datafiles import load_toml
+from shared.errors import Conflict
+from shared.messages import Cue, Id, Message, Text, Wire
+from shared.personas import MANAGER, TEAM, Persona, Team
+from shared.speaking.script import spoken
+from shared.web.guard import OPERATOR
+
+NAVIGATOR = "agent-qwen"
+MAX_TURNS = 12
+_SETTLED = re.compile(r"\W*settled\b(?!\?)", re.I)
+
+Ending = Literal["decision", "repetition", "limit"]
+
+
+class DiscussionRequest(Wire):
+    topic: Text
+    turns: int | None = Field(None, ge=1, le=200, description="Run exactly this many turns.")
+    max_tokens: int = Field(160, ge=8, le=4096, description="The most that one turn may take.")
+    thread_id: Id | None = None
+
+
+class _Directions(BaseModel):
+    brief: str
+    plan: str
+    steer: str
+    or_settle: str
+    close: str
+
+
+class Discussion:
+    """Turns take the thread one at a time, so whatever a person sends to it lands between two of them."""
+
+    def __init__(
+        self, request: DiscussionRequest, team: Team, switchboard: Switchboard, watch: Watcher | None
+    ) -> None:
+        self._request = request
+        self._team = team
+        self._switchboard = switchboard
+        self._watch = watch
+        self._words = load_toml(_Directions, Path(__file__).with_name("discussion.toml"))
+        self._others = [agent for agent in team.agents.values() if agent.id != NAVIGATOR]
+        self.thread_id = ""
+        self.said: list[Message] = []
+
+    async def run(self) -> Ending:
+        request = self._request
+        topic = Message(
+            sender="user",
+            recipient=TEAM,
+            performative="request",
+            content=request.topic,
+            thread_id=request.thread_id,
+        )
+        async with self._switchboard.announced(topic, posted_by=OPERATOR) as posted:
+            self.thread_id = str(posted.thread_id)
+        limit = request.turns or MAX_TURNS
+        if limit > 2:
+            await self._turn(MANAGER, self._words.brief)
+        ending: Ending | None = None
+        floor: list[Persona] = []
+        while len(self.said) < limit - 1 and ending is None:
+            if floor:
+                await self._contribute(floor.pop(0))
+            else:
+                floor = await self._steer()
+            ending = None if request.turns else self._ending()
+        await self._turn(MANAGER, self._words.close)
+        return ending or "limit"
+
+    async def _steer(self) -> list[Persona]:
+        """The Navigator speaks, and whoever it names speaks next, so choosing costs no extra model call."""
+        present = [agent for agent in self._others if self._switchboard.may_speak(agent.id)]
+        text = ""
+        if self._switchboard.may_speak(NAVIGATOR):
+            direction = self._words.steer if self._has_spoken(NAVIGATOR, self.said) else self._words.plan
+            if self._everyone_heard() and not self._request.turns:
+                direction += self._words.or_settle
+            names = ", ".join(agent.name for agent in present)
+            text = (await self._turn(NAVIGATOR, direction.format(names=names))).content.casefold()
+        elif not present:
+            raise Conflict("Every agent is shut down. `homecrew reinstate ID` brings one back.")
+        named = [agent for agent in present if agent.name.casefold() in text]
+        named.sort(key=lambda agent: text.index(agent.name.casefold()))
+        # Whoever has not been heard for two rounds follows, so that a careless Navigator silences no one.
+        lately = self.said[-2 * len(self._team.agents) :]
+        unheard = [
+            agent for agent in present if agent not in named and not self._has_spoken(agent.id, lately)
+        ]
+        return named + unheard or present
+
+    async def _contribute(self, agent: Persona) -> None:
+        if not self._switchboard.may_speak(agent.id):
+            return
+        last = next(
+            (m for m in reversed(self.said) if m.performative in ("propose", "accept", "reject")), None
+        )
+        if agent.contributes_as != "decide":
+            await self._turn(agent.id, agent.contribution, Cue(to=TEAM, performative=agent.contributes_as))
+        elif last and last.performative == "propose":
+            await self._turn(agent.id, agent.contribution, Cue(to=last.sender, performative="decide"))
+        else:
+            await self._turn(agent.id, agent.contribution)
+
+    async def _turn(self, member_id: str, direction: str, cue: Cue | None = None) -> Message:
+        cue = cue or Cue(to=TEAM)
+        cue.sentences, cue.max_tokens = max(1, self._request.max_tokens // 40), self._request.max_tokens
+        message = Message(
+            sender=MANAGER,
+            recipient=member_id,
+            performative="request",
+            content=direction,
+            thread_id=self.thread_id,
+            cue=cue,
+        )
+        self.said.append((await self._switchboard.send(message, watch=self._watch)).reply)
+        return self.said[-1]
+
+    def _ending(self) -> Ending | None:
+        if not self._everyone_heard():
+            return None
+        last = self.said[-1]
+        if last.sender == NAVIGATOR and _SETTLED.match(last.content):
+            return "decision"
+        texts = [spoken(message) for message in self.said]
+        return "repetition" if repeats(texts[-1], texts[:-1]) and repeats(texts[-2], texts[:-2]) else None
+
+    def _everyone_heard(self) -> bool:
+        present = (agent.id for agent in self._others if self._switchboard.may_speak(agent.id))
+        return len(self.said) > 1 and all(self._has_spoken(agent_id, self.said) for agent_id in present)
+
+    @staticmethod
+    def _has_spoken(member_id: str, messages: list[Message]) -> bool:
+        return any(message.sender == member_id for message in messages)
+
+
+def repeats(text: str, earlier: list[str]) -> bool:
+    """Whether most of the text's three-word runs have been said before."""
+    runs = _runs(text)
+    return len(runs - set().union(*map(_runs, earlier))) <= 0.4 * len(runs)
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return {tuple(words[start : start + 3]) for start in range(max(1, len(words) - 2))}

@@ -1,0 +1,92 @@
+"""Listing and searching threads.
+
+The index follows the messages in batches and catches up before each read, so no exchange waits for it.
+"""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from services.manager.recordings.record import Record
+from shared.errors import InvalidInput, Unavailable
+from shared.events import Event
+from shared.messages import Wire
+
+_BATCH = 500
+_NEW = "FROM messages WHERE seq > (SELECT seq FROM indexed)"
+_WORTH_READING = "kind = 'said' AND NOT (sender = 'manager' AND json_extract(rest, '$.cue') NOT NULL)"
+_CATCH_UP = (
+    f"INSERT INTO search (rowid, content) SELECT seq, content {_NEW} AND {_WORTH_READING}",
+    f"""INSERT INTO threads (id, title, messages, last_seq)
+        SELECT thread_id, iif({_WORTH_READING}, substr(content, 1, 100), NULL), 1, seq {_NEW} ORDER BY seq
+        ON CONFLICT (id) DO UPDATE
+        SET title = coalesce(title, excluded.title), messages = messages + 1, last_seq = excluded.last_seq""",
+    "UPDATE indexed SET seq = (SELECT coalesce(max(seq), 0) FROM messages)",
+)
+_ABOUT = "t.id, coalesce(t.title, '') AS title, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at"
+# A search looks through this many of the newest matching messages, so a common word costs no more than a rare one.
+_NEWEST_MATCHES = 5000
+
+
+class ThreadInfo(Wire):
+    id: str
+    title: str
+    messages: int
+    updated_at: str
+    match: str | None = None
+
+
+class ThreadIndex:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._indexed_event = 0
+        self._chore: asyncio.Task[None] | None = None
+        record.listeners.append(self._hear)
+
+    async def latest(self, limit: int, offset: int) -> list[ThreadInfo]:
+        await self._catch_up()
+        rows = await self._record.rows(
+            f"SELECT {_ABOUT} FROM threads t JOIN messages l ON l.seq = t.last_seq "
+            "ORDER BY t.last_seq DESC LIMIT ? OFFSET ?",
+            [limit, offset],
+        )
+        return [ThreadInfo(**row) for row in rows]
+
+    async def search(self, query: str, limit: int, offset: int) -> list[ThreadInfo]:
+        """Threads with a message that holds every word, newest match first. No word is search syntax."""
+        if not (words := re.findall(r"[^\W_]+", query)):
+            raise InvalidInput("There is nothing to search for. Give at least one word or number.")
+        await self._catch_up()
+        rows = await self._record.rows(
+            f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
+                FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT {_NEWEST_MATCHES}) found
+                JOIN messages m ON m.seq = found.rowid
+                JOIN threads t ON t.id = m.thread_id JOIN messages l ON l.seq = t.last_seq
+                GROUP BY t.id ORDER BY newest DESC LIMIT ? OFFSET ?""",
+            [" ".join(f'"{word}"' for word in words), limit, offset],
+        )
+        return [ThreadInfo(**row, match=_around(row["content"], words[0])) for row in rows]
+
+    async def close(self) -> None:
+        if self._chore:
+            await self._chore
+
+    def _hear(self, events: list[Event]) -> None:
+        if events[-1].id - self._indexed_event >= _BATCH and (self._chore is None or self._chore.done()):
+            self._chore = asyncio.create_task(self._catch_up())
+
+    async def _catch_up(self) -> None:
+        if (last := self._record.last_event) > self._indexed_event:
+            # On a full disk, what is already indexed can still be read.
+            with suppress(Unavailable):
+                async with self._record.transaction() as transaction:
+                    for statement in _CATCH_UP:
+                        transaction.execute(statement)
+                self._indexed_event = last
+
+
+def _around(content: str, word: str) -> str:
+    # The index matches other forms of a word too, and they share its beginning.
+    found = re.search(re.escape(word[: max(4, len(word) - 3)]), content, re.I)
+    start = max(0, found.start() - 40) if found else 0
+    return " ".join(content[start : start + 140].split())

@@ -1,0 +1,55 @@
+"""Answering a slow call at its end, or as server-sent events while it goes on."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from fastapi import Request, Response
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from services.manager.conversations.streaming import Watcher
+from shared.errors import HomecrewError
+from shared.messages import Wire
+from shared.web.app import json_response, while_connected
+
+Work = Callable[[Watcher | None], Awaitable[Wire]]
+
+
+async def answer(request: Request, work: Work, *, stream: bool) -> Response:
+    """A stream begins with its first event, so whatever fails before that still gets its own status."""
+    if not stream:
+        return json_response(await while_connected(request, work(None)))
+    events: asyncio.Queue[ServerSentEvent | None] = asyncio.Queue()
+
+    def send(kind: str, data: dict[str, object]) -> None:
+        events.put_nowait(ServerSentEvent(json.dumps({"event": kind, **data}), event=kind))
+
+    async def run() -> None:
+        try:
+            done = await request.app.state.requests.until_stopped(work(send))
+            send("done", json.loads(done.to_json()))
+        finally:
+            events.put_nowait(None)
+
+    working = asyncio.create_task(run())
+    try:
+        if (first := await while_connected(request, events.get())) is None:
+            await working
+    except BaseException:
+        working.cancel()
+        raise
+
+    async def follow() -> AsyncIterator[ServerSentEvent]:
+        try:
+            event = first
+            while event:
+                yield event
+                event = await events.get()
+            await working
+        except HomecrewError as error:
+            failure = {"event": "error", "error": str(error), "status": error.status}
+            yield ServerSentEvent(json.dumps(failure), event="error")
+        finally:
+            working.cancel()
+
+    return EventSourceResponse(follow(), send_timeout=60)

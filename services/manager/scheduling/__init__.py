@@ -1,0 +1,1 @@
+"""Sharing out model time, and counting it."""
