@@ -12,13 +12,15 @@ _CODE_LINE = re.compile(
     (?:async\ )?(?:def|class|function)\ \w++\s*+[(:{]
     | (?:import|package)\ [\w.*]++(?:\ as\ \w++|(?:,\ [\w.]++)*+);?$ | from\ [\w.]++\ import\b
     | (?:if|elif|for|while|with|except)\b.*:$ | (?:return|raise|yield|assert|del|await)\ | >>>
-    | (?:(?:const|let|var)\ )?[\w.\[\]]++(?:,\ [\w.]++)*+(?::\ [\w.\[\]|]++)?\s*+[-+*/|]?=
+    | (?:[\w<>\[\]]++\ (?=\w++\ =\ .*;$)|(?:const|let|var)\ )?
+      [\w.\[\]]++(?:,\ [\w.]++)*+(?::\ [\w.\[\]|]++)?\s*+[-+*/|]?=
     | [\w.]++\( | [@}\])] [\w.]*+ (?:$|[(;,)]) | .*(?:\{|\);)$
     """
 )
 _COMMENT = re.compile(r"(?:\#|//|/\*|<!--)(.*)")
 _STRING = re.compile(r'"([^"]*+)"|(?<!\w\w)\'([^\']*+)\'')
 _WORD_RUN = re.compile(r"(?<![\w'])[^\W\d_][\w']*+(?:[,.!?]? [^\W\d_][\w']*+){3,}+")
+_LONG_NAME = re.compile(r"(?<!\w)[a-z]++(?:_[a-z]++){4,}+")
 _WORD = re.compile(r"[(\"'*_`\[]*+[^\W\d_](?:[^\W_]|['\u2019\-*@$!])*+[)\"'*_`\].,:;!?\u201d\u2026]*+")
 _LEAD = re.compile(r"\s*+(?:(?:[#>*+\-/]++|\d{1,3}[.)]|\"\"\"|''')\s*+)*+")
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+(?:[\w+#.-]{1,12}+$)?")
@@ -30,7 +32,7 @@ def _words(text: str) -> int:
 
 
 def _within_code(line: str) -> Iterator[str]:
-    """The comment, the strings and any other run of words in a line of code."""
+    """The comment, the strings and any other run of words, even as one name, in a line of code."""
     for found in _STRING.finditer(line):
         if _words(string := found[1] or found[2] or "") >= 3:
             yield string
@@ -39,6 +41,7 @@ def _within_code(line: str) -> Iterator[str]:
         line = line[: comment.start()]
         if _words(comment[1]) >= 2:
             yield comment[1].strip()
+    yield from (name.replace("_", " ") for name in _LONG_NAME.findall(line) if not name.startswith("test"))
     for run in _WORD_RUN.findall(line):
         if sum(word.isalpha() and len(word) > 1 and word not in _KEYWORDS for word in run.split()) >= 4:
             yield run
@@ -71,12 +74,16 @@ def paragraphs(text: str) -> list[str]:
     return [" ".join(" ".join(lines).split()) for lines in found]
 
 
+def sentences(paragraph: str) -> list[str]:
+    return _SENTENCE_END.split(paragraph)
+
+
 def packed(prose: Iterable[str], size: int) -> list[str]:
     """All of the prose in pieces of at most `size` characters, cut between sentences where it can be."""
     parts = re.compile(rf"\S(?:.{{0,{size - 1}}}(?= |$)|.{{{size - 1}}})")
     pieces: list[str] = []
     for paragraph in prose:
-        for sentence in _SENTENCE_END.split(paragraph):
+        for sentence in sentences(paragraph):
             for part in parts.findall(sentence):
                 if pieces and len(pieces[-1]) + len(part) < size:
                     pieces[-1] += f" {part}"

@@ -51,7 +51,7 @@ def _mask_key(found: re.Match[str]) -> str:
 
 def _mask_token(found: re.Match[str]) -> str:
     body = found["body"] or found["aws"] or found["signature"]
-    is_name = re.fullmatch(r"[a-z]++\d{0,3}+(?:[_-][a-z]++\d{0,3}+)++", body)
+    is_name = re.fullmatch(r"[a-z]++\d{0,3}+(?:[_-][a-z]++\d{0,3}+)*+", body)
     return found[0] if is_name or len(set(body)) < 6 or _PLACEHOLDER.search(body) else MASK
 
 

@@ -15,11 +15,12 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010", "''\"\"-")
 _WIDE_WORD = re.compile(r"(?<!\S)(?=[\x21-\x7e]*+[^\x00-\x7f\s])\S++")
 _LATIN = re.compile("[A-Za-z\u0250-\u02af\u1d00-\u1d22]")
 _ENTITY = re.compile(r"&#?\w{2,8};")
+_INLINE_TAG = re.compile(r"</?(?:[bisu]|em|strong|span|wbr)>")
 _LEET = str.maketrans("0134579@$!+", "oieastgasit")
 # Three or more single characters, each set off from the next.
 _SPACED = re.compile(r"(?<![\w'])[a-z0-9@$](?:[ .\-_*/|~+]{1,3}+[a-z0-9@$](?![a-z0-9'])){2,}+")
 _LEET_WORD = re.compile(r"(?<![\w@$])(?=[a-z]*+[013457@$]{1,2}[a-z])[a-z013457@$]{4,14}+(?![\w@$])")
-_INNER_MARKUP = re.compile(r"</?[a-z]{1,6}>|[*_~`.\-\\]")
+_INNER_MARKUP = re.compile(r"[*_~`.\-\\]")
 _REPEAT = re.compile(r"(.)\1+")
 
 
@@ -29,6 +30,7 @@ def fold(text: str) -> str:
 
 def legible(text: str) -> str:
     """Text as a reader sees it, without accents. Words wholly in another script stay in it."""
+    text = _INLINE_TAG.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     return text if text.isascii() else _WIDE_WORD.sub(_fold_word, text)
@@ -67,7 +69,7 @@ def _joined(run: re.Match[str]) -> str:
 
 
 def unmarked(chunk: str) -> str:
-    """A word without the emphasis, tags or punctuation inside it."""
+    """A word without the emphasis or punctuation inside it."""
     return _INNER_MARKUP.sub("", chunk)
 
 

@@ -9,13 +9,15 @@ from services.manager.moderation.encoder import encoder_folder, ensure_encoder, 
 from services.manager.moderation.quoting import Shown
 from shared.errors import HomecrewError
 from shared.moderation.policy import Policy
-from shared.moderation.prose import packed
+from shared.moderation.prose import packed, sentences
 from shared.moderation.verdict import Verdict, excused
 from shared.moderation.words import WordList
 from shared.settings import Settings
 
-# Long enough for "they" to stay with the sentence that it points to, too short to dilute an insult.
+# Long enough for "they" to stay with the sentence that it points to.
 PASSAGE_CHARACTERS = 200
+# From this score, each sentence of a passage is also read alone.
+_CLOSER_LOOK = 0.15
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,17 @@ def passages(prose: Sequence[str]) -> list[str]:
     return list(
         dict.fromkeys(piece for paragraph in prose for piece in packed([paragraph], PASSAGE_CHARACTERS))
     )
+
+
+def passage_score(network: Callable[[str, bool], float], words: WordList, passage: str) -> float:
+    def score(part: str) -> float:
+        text = words.undisguised(part)
+        hinted = words.hints(text)
+        # A lone word is mostly a name from code, and gives the network nothing to go on.
+        return network(text, hinted) if hinted or len(text.split()) > 1 else 0
+
+    whole, parts = score(passage), sentences(passage)
+    return max(whole, *map(score, parts)) if whole >= _CLOSER_LOOK and len(parts) > 1 else whole
 
 
 def _load(folder: Path) -> Callable[[str, bool], float]:
@@ -74,10 +87,7 @@ class Classifier:
         return worst, suspects
 
     def _verdict(self, network: Callable[[str, bool], float], passage: str) -> Verdict:
-        text = self._words.undisguised(passage)
-        if not any(map(str.isalpha, text)):
-            return Verdict()
-        score, thresholds = network(text, self._words.hints(text)), self._policy.thresholds
+        score, thresholds = passage_score(network, self._words, passage), self._policy.thresholds
         if score < thresholds.classifier_review:
             return Verdict()
         return self._policy.verdict("classifier", "abuse", score, sure=score >= thresholds.classifier_flag)
