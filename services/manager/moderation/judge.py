@@ -81,7 +81,9 @@ class Judge:
 
     async def _is_trusted(self, model: str) -> bool:
         if model not in self._calibrations:
-            self._calibrations[model] = await calibrate(model, partial(self._opinion, model), self._folder)
+            self._calibrations[model] = await calibrate(
+                model, partial(self._opinion, model), self._folder, self._policy.thresholds.judge_flag
+            )
         return self._calibrations[model].mistake is None
 
     async def _ask(self, model: str, text: str) -> Opinion | None:

@@ -79,6 +79,12 @@ async def test_a_judge_that_flags_harmless_lines_cannot_strike(moderator, answer
     assert "only marks messages for review" in judged.status()["judge"]
 
 
+async def test_a_low_threshold_does_not_let_a_wavering_judge_strike(moderator):
+    wavering = Model(lambda _: "unsafe", chances={"uns": 0.6, "safe": 0.4})
+    verdict = await check(moderator(wavering, thresholds={"judge_flag": 0.5}), "Kill the process")
+    assert (verdict.flagged, verdict.review) == (False, True)
+
+
 async def test_calibration_waits_for_the_first_flag_and_is_kept_for_each_model(moderator):
     first, restarted, other = fair(), fair(), fair(name="mistral")
     await check(moderator(first), "Good morning.")
