@@ -1,0 +1,50 @@
+"""The discussion as a LangGraph ring of agents. Takes the job as JSON, and prints the result as JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_ollama import ChatOllama
+from langgraph.graph import END, START, MessagesState, StateGraph
+
+
+def discuss(job: Any) -> dict[str, Any]:
+    names, replies = [persona["name"] for persona in job["personas"]], []
+
+    def agent(persona: Any) -> Callable[[MessagesState], MessagesState]:
+        model = ChatOllama(model=job["model"], base_url=job["host"], **persona["options"])
+
+        def speak(state: MessagesState) -> MessagesState:
+            reply = model.invoke([SystemMessage(persona["system"]), *state["messages"]])
+            replies.append(
+                {
+                    "speaker": persona["name"],
+                    "text": reply.content,
+                    "promptTokens": reply.usage_metadata["input_tokens"],
+                    "replyTokens": reply.usage_metadata["output_tokens"],
+                }
+            )
+            # As a human message, since the next model would take a last AI message for its own and continue it.
+            return {"messages": [HumanMessage(reply.content, name=persona["name"])]}
+
+        return speak
+
+    def next_speaker(state: MessagesState) -> str:
+        spoken = len(state["messages"]) - 1
+        return names[spoken % len(names)] if spoken < job["turns"] else END
+
+    graph = StateGraph(MessagesState)
+    for persona in job["personas"]:
+        graph.add_node(persona["name"], agent(persona))
+        graph.add_conditional_edges(persona["name"], next_speaker)
+    team = graph.add_edge(START, names[0]).compile()
+    started = time.perf_counter()
+    team.invoke({"messages": [HumanMessage(job["topic"])]}, {"recursion_limit": job["turns"] + 1})
+    return {"seconds": time.perf_counter() - started, "replies": replies}
+
+
+if __name__ == "__main__":
+    print(json.dumps(discuss(json.loads(sys.argv[1]))))
