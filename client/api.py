@@ -63,7 +63,7 @@ class Api:
             raise NotRunning(f"No team runs at {manager.address}. Start it with `homecrew up`.") from error
         except (httpx.HTTPError, ValueError) as error:
             raise stranger from error
-        if response.status_code in (401, 403):
+        if response.status_code in (401, 403, 500, 503):
             raise error_for(response.status_code, error_text(response))
         if not isinstance(body, dict) or "agents" not in body:
             raise stranger

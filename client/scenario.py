@@ -57,7 +57,7 @@ async def play(api: Api, scenario: Scenario, show: Callable[[Json], None], *, li
             "performative": "request",
             "content": step.say if said else f"The project: {scenario.topic}\n{step.say}",
             "threadId": said[0]["threadId"] if said else None,
-            "cue": step.model_dump(include=set(Cue.model_fields), exclude_none=True),
+            "cue": {"performative": "inform"} | step.given(),
         }
         answer = await follow(api, "/message", message, show, live=live, summary=False)
         if answer.get("shutDown"):

@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 30
 def warm_up() -> None:
     """Import what all services need once, in a process that they are forked from, while the models get ready."""
     os.environ["PYTHONSAFEPATH"] = "1"  # A folder named `shared` where the user stands must not be imported.
-    multiprocessing.set_forkserver_preload(["client.main", "client.service", AGENT_APP, "httpx_aiohttp"])
+    multiprocessing.set_forkserver_preload(["client.main", "client.service", AGENT_APP, "shared.transport"])
     multiprocessing.forkserver.ensure_running()
 
 

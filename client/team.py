@@ -7,11 +7,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 from client.api import Api, NotRunning
+from client.sharing import held
 from client.terminal import err
 from shared.errors import Conflict
 from shared.personas import Persona, Team, load_team
 from shared.ports import listen
 from shared.settings import Settings, load_settings
+from shared.text import one_line
 
 Result = TypeVar("Result")
 
@@ -58,19 +60,39 @@ async def connected(
     """The running team; else one that runs as long as the block, with only what the command needs."""
     settings = load_settings()
     team = load_team(settings)
-    async with Api.open(settings, team) as api, AsyncExitStack() as stack:
-        try:
-            await api.status()
-        except NotRunning:
-            if team.manager.url:
-                raise
-            members = [team.manager]
-            if agents:
-                members += [one for one in team.agents.values() if not one.url and await _absent(api, one)]
-            await stack.enter_async_context(
-                started(settings, team, members, models=models, assume_yes=assume_yes)
-            )
-        yield api
+    async with Api.open(settings, team) as api, AsyncExitStack() as ours:
+        locks = settings.cache_dir / "teams" / str(team.manager.port)
+        async with AsyncExitStack() as using:
+            async with held(locks / "starting"):
+                await using.enter_async_context(held(locks / "in-use", shared=True))
+                if is_ours := not await _is_running(api):
+                    members = [team.manager]
+                    if agents:
+                        members += [
+                            one for one in team.agents.values() if not one.url and await _absent(api, one)
+                        ]
+                    await ours.enter_async_context(
+                        started(settings, team, members, models=models, assume_yes=assume_yes)
+                    )
+            yield api
+        if is_ours:
+            notice = "Another command uses the team that this one started. Waiting for it; Ctrl-C stops both."
+            async with held(locks / "in-use", on_wait=lambda: err.print(notice)):
+                await ours.aclose()
+
+
+async def _is_running(api: Api) -> bool:
+    try:
+        home = (await api.status())["manager"]["home"]
+    except NotRunning:
+        if api.team.manager.url:
+            raise
+        return False
+    if home != str(api.settings.home):
+        err.print(
+            one_line(f"Using the team that already runs, with its own settings and its home in {home}.")
+        )
+    return True
 
 
 def call(method: str, path: str, body: object = None, *, models: bool = False, **query: Any) -> Any:

@@ -23,7 +23,7 @@ class Event(Wire):
 
 
 def withheld(message: Message) -> Message:
-    return message.model_copy(update={"content": BLOCKED, "metadata": {"flagged": True}})
+    return message.model_copy(update={"content": BLOCKED, "metadata": {"flagged": True}, "cue": None})
 
 
 def entry_for(event: Event) -> str:

@@ -11,12 +11,12 @@ CONNECT_TIMEOUT = 5
 
 def local_client() -> httpx.AsyncClient:
     """A client that ignores the environment's proxies. Callers set their own deadlines."""
-    from httpx_aiohttp import AiohttpTransport  # Slow to import, and the command line seldom needs it.
+    from shared.transport import Transport  # Slow to import, and the command line seldom needs it.
 
     # Idle connections close before a server's usual five seconds, so none is reused as it is being dropped.
     limits = httpx.Limits(max_connections=None, keepalive_expiry=4)
     return httpx.AsyncClient(
-        transport=AiohttpTransport(limits=limits, verify=tls_context()),
+        transport=Transport(limits=limits, verify=tls_context()),
         timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
         trust_env=False,
     )

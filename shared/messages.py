@@ -55,7 +55,7 @@ Id = Annotated[
 ]
 
 
-def _within_limit(text: str) -> str:
+def within_limit(text: str) -> str:
     if len(text) > MAX_CONTENT:
         raise TooLarge(f"The text is over {MAX_CONTENT:,} characters. Send it in parts.")
     if text.isspace():
@@ -63,7 +63,7 @@ def _within_limit(text: str) -> str:
     return text
 
 
-Text = Annotated[str, StringConstraints(min_length=1), AfterValidator(_within_limit)]
+Text = Annotated[str, StringConstraints(min_length=1), AfterValidator(within_limit)]
 
 
 def new_id() -> str:
@@ -100,9 +100,12 @@ class Cue(Wire):
     model_config = ConfigDict(extra="forbid")
 
     to: Name | None = None
-    performative: Wanted = "inform"
+    performative: Wanted | None = None
     sentences: int | None = Field(None, ge=1, le=200)
     max_tokens: int | None = Field(None, ge=1)
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Cue.model_fields), exclude_none=True)
 
 
 class Message(Wire):
@@ -142,10 +145,20 @@ class Message(Wire):
         said = json.dumps([self.sender, self.recipient, self.performative, self.content])
         return hashlib.sha256(said.encode()).hexdigest()
 
+    @property
+    def subject(self) -> str | None:
+        """The id of the message that a direction is about, which the speaker must see."""
+        return self.in_reply_to if self.cue else None
+
+    @property
+    def audience(self) -> str:
+        """Whom the reply addresses."""
+        return (self.cue and self.cue.to) or self.sender
+
     def answer(self, performative: Performative, content: str, **metadata: JsonValue) -> "Message":
         return Message(
             sender=self.recipient,
-            recipient=self.sender,
+            recipient=self.audience,
             performative=performative,
             content=content,
             metadata=metadata,

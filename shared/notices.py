@@ -1,14 +1,14 @@
 """The answers that no model writes."""
 
-from shared.errors import InvalidInput
+from shared.errors import Forbidden, InvalidInput
 from shared.messages import Message, Problem
 from shared.personas import MANAGER, TEAM
 
 
 def refusal(message: Message, reason: str | None) -> Message:
     text = "I am sorry, but I cannot take that message. Please rephrase it."
-    if "," in message.recipient or message.recipient == TEAM:
-        message = message.model_copy(update={"recipient": MANAGER})
+    speaker = MANAGER if "," in message.recipient or message.recipient == TEAM else message.recipient
+    message = message.model_copy(update={"recipient": speaker, "cue": None})
     return message.answer("apologize", text, notice="refused", flagged=True, reason=reason)
 
 
@@ -21,6 +21,10 @@ def shutdown_notice(message: Message) -> Message:
     agent = message.recipient
     text = f"{agent} is shut down after too many warnings. `homecrew reinstate {agent}` brings it back."
     return message.answer("inform", text, notice="shutdown", shutDown=True)
+
+
+def silenced(agent: str) -> Forbidden:
+    return Forbidden(f"{agent} is shut down and may not send. `homecrew reinstate {agent}` brings it back.")
 
 
 class Refused(InvalidInput):

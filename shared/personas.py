@@ -16,7 +16,7 @@ from shared.settings import OllamaUrl, Secret, Settings
 MANAGER = "manager"
 TEAM = "team"
 BUILT_IN = Path(__file__).parent.parent / "services" / "agents" / "personas"
-_RESERVED = {"user", "all", "team", "ollama"}
+_RESERVED = {"user", "operator", "all", "team", "ollama"}
 
 Line = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{Cc}+$")]
 
@@ -166,6 +166,8 @@ def _apply(settings: Settings, file: PersonaFile) -> Persona:
 
 def _check_distinct(personas: list[Persona]) -> None:
     for index, one in enumerate(personas):
+        if one.name.casefold() in _RESERVED:
+            raise InvalidInput(f"The name {one.name} is used by Homecrew itself. Rename {one.id}.")
         for other in personas[:index]:
             if one.address == other.address:
                 raise InvalidInput(

@@ -53,6 +53,7 @@ class Note(Wire):
 class SyncRequest(Wire):
     strikes: list[Id]
     recorded: list[Id]
+    silenced: list[str] = Field(default_factory=list)
 
 
 class SyncAnswer(Wire):

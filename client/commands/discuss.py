@@ -42,6 +42,8 @@ def discuss(
     if as_json:
         print_json(minutes)
     else:
+        for problem in minutes.get("errors", {}).values():
+            err.print(Text(one_line(problem), "yellow"))
         out.print(
             f"{_ENDINGS[minutes['ending']]} Thread {minutes['threadId']} is saved in {minutes['transcript']}"
         )

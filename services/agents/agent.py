@@ -6,9 +6,9 @@ import httpx
 
 from services.agents.journal import Journal
 from shared import notices
-from shared.errors import Forbidden, NotFound
+from shared.errors import NotFound
 from shared.locks import Locks
-from shared.masking import masked
+from shared.masking import labels, masked
 from shared.messages import Delivery, Message, Reply
 from shared.models.chat import OnText
 from shared.models.choice import RoleModel
@@ -45,6 +45,8 @@ class Agent:
         self._http = http
         self._key = key
         self._answering = Locks()
+        # The other agents that the manager last said were shut down.
+        self.silenced: list[str] = []
 
     async def status(self) -> AgentStatus:
         model, model_error = await self.model.status()
@@ -87,10 +89,10 @@ class Agent:
         async with self._answering[message.id]:
             if earlier := await self.journal.answer_to(message):
                 return earlier
-            if sender == self.me and self.journal.shut_down:
-                raise Forbidden(
-                    f"{self.me.id} is shut down. `homecrew reinstate {self.me.id}` brings it back."
-                )
+            if sender:
+                await self.call_manager()  # Which brings `silenced` up to date.
+            if message.sender in self.silenced or (sender == self.me and self.journal.shut_down):
+                raise notices.silenced(message.sender)
             try:
                 return await self._exchange(message)
             finally:
@@ -105,7 +107,7 @@ class Agent:
             log.debug("The manager is away: %s", error)
 
     async def _exchange(self, message: Message) -> Message:
-        verdict = self._words.check(message.content)
+        verdict = self._words.check(f"{labels(message)}\n\n{message.content}")
         notes = [self._note(message, verdict)]
         if verdict.flagged:
             reply = notices.refusal(message, verdict.reason)

@@ -83,6 +83,7 @@ def create_app(settings: Settings, agent: Agent, key: str) -> FastAPI:
     async def sync(body: SyncRequest, request: Request) -> SyncAnswer:
         if caller_of(request) != MANAGER:
             raise Forbidden("Only the manager may set an agent's strikes. Use its /agents/{id}/reinstate.")
+        agent.silenced = body.silenced
         return SyncAnswer(notes=await agent.journal.sync(body))
 
     return app

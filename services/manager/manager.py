@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from services.manager.conversations.index import ThreadIndex
-from services.manager.conversations.rounds import Rounds
 from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
 from services.manager.moderation.moderator import Moderator
@@ -23,6 +22,7 @@ from shared.http import local_client
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
 from shared.moderation.policy import load_policy
+from shared.moderation.words import WordList
 from shared.pairing import pairing_key
 from shared.personas import Team
 from shared.settings import Settings
@@ -47,7 +47,6 @@ class Manager:
     usage: Usage
     script: Script
     switchboard: Switchboard
-    rounds: Rounds
     index: ThreadIndex
 
 
@@ -76,12 +75,13 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             one.id: Link(one, http, keys[one.id], settings.silence_timeout) for one in team.agents.values()
         }
         strikes = await Strikes.load(record, team, policy)
-        roster = Roster(team, links, strikes, record, messages)
+        words = WordList(policy)
+        roster = Roster(team, links, strikes, record, messages, words)
         script = Script(team)
         voices = Voices({me.id: Speaker(me, script, model, settings), **links}, scheduler, usage)
         summaries = Summaries(settings, script, voices, moderator, record, messages)
         switchboard = Switchboard(
-            team, record, messages, prompts, moderator, strikes, roster, scheduler, voices, summaries
+            team, record, messages, prompts, words, moderator, strikes, roster, scheduler, voices, summaries
         )
         yield Manager(
             settings=settings,
@@ -99,6 +99,5 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             usage=usage,
             script=script,
             switchboard=switchboard,
-            rounds=Rounds(team, script, switchboard),
             index=index,
         )

@@ -7,9 +7,11 @@ from services.manager.link import Link
 from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.record import Record
 from services.manager.strikes import Strikes
-from shared.errors import Conflict, HomecrewError, NotFound
+from shared.errors import Conflict, HomecrewError, NotFound, TimedOut, Unavailable
 from shared.locks import Locks
+from shared.masking import labels
 from shared.messages import new_id
+from shared.moderation.words import WordList
 from shared.personas import Persona, Team
 from shared.standing import AgentStatus, Note, Strike, SyncRequest
 from shared.web.guard import OPERATOR
@@ -19,8 +21,15 @@ log = logging.getLogger(__name__)
 
 class Roster:
     def __init__(
-        self, team: Team, links: dict[str, Link], strikes: Strikes, record: Record, messages: MessageLog
+        self,
+        team: Team,
+        links: dict[str, Link],
+        strikes: Strikes,
+        record: Record,
+        messages: MessageLog,
+        words: WordList,
     ) -> None:
+        self._words = words
         self.links = links
         self._team = team
         self._strikes = strikes
@@ -79,14 +88,21 @@ class Roster:
             notes: list[Note] = []
             try:
                 while True:
-                    request = SyncRequest(strikes=self._strikes.ids(agent_id), recorded=[n.id for n in notes])
+                    request = SyncRequest(
+                        strikes=self._strikes.ids(agent_id),
+                        recorded=[note.id for note in notes],
+                        silenced=[
+                            one for one in self.links if one != agent_id and self._strikes.is_shut_down(one)
+                        ],
+                    )
                     if not (notes := (await self.links[agent_id].sync(request)).notes):
                         break
                     for note in notes:
                         await self._take(agent_id, note)
                     struck |= {note.strike.agent for note in notes if note.strike}
             except HomecrewError as error:
-                log.info("Not in step with %s: %s", agent_id, error)
+                level = logging.INFO if isinstance(error, Unavailable | TimedOut) else logging.WARNING
+                log.log(level, "Not in step with %s: %s", agent_id, error)
         for other in struck - {agent_id}:
             await self.sync(other)
 
@@ -102,14 +118,19 @@ class Roster:
                 message = None
         if strike and await self._record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike.id]):
             strike = None
-        if strike and strike.agent != agent_id and self._team.agents[agent_id].url:
-            strike = None  # An agent on another machine is trusted only about itself.
+        verdict, posted_by = note.verdict, agent_id if message and message.sender == agent_id else OPERATOR
+        if self._team.agents[agent_id].url:
+            # An agent on another machine is believed only about itself, and the record says whose word it is.
+            posted_by, strike = agent_id, strike if strike and strike.agent == agent_id else None
+            if message and agent_id not in (message.sender, message.recipient):
+                message = None
+            if message and (own := self._words.check(f"{labels(message)}\n\n{message.content}")).flagged:
+                verdict = own
         async with self._record.transaction() as transaction:
             if message:
                 message.thread_id = message.thread_id or new_id()
-                own = message.sender == agent_id and message.recipient != agent_id
-                self._messages.add(
-                    transaction, message, note.verdict, agent_id if own else OPERATOR, direct=True
-                )
+                self._messages.add(transaction, message, verdict, posted_by, direct=True)
+                if message.sender == agent_id and not (verdict and verdict.flagged):
+                    self._messages.set_answer(transaction, message)
             if strike:
                 self._strikes.give(transaction, strike, message.thread_id if message else None)

@@ -1,6 +1,7 @@
 """The one path that every message takes."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 
@@ -16,12 +17,13 @@ from services.manager.scheduling.scheduler import Scheduler
 from services.manager.strikes import Strikes
 from services.manager.voices import Voices
 from shared import notices
-from shared.errors import Forbidden, HomecrewError
+from shared.errors import HomecrewError, TooLarge
 from shared.locks import Locks
-from shared.masking import masked
+from shared.masking import labels, masked
 from shared.messages import Delivery, History, Message, Reply, new_id
 from shared.models.chat import ModelFacts, Prompt
 from shared.moderation.verdict import Verdict
+from shared.moderation.words import WordList
 from shared.personas import MANAGER, TEAM, Team
 from shared.standing import Strike
 
@@ -32,6 +34,7 @@ class Switchboard:
     record: Record
     messages: MessageLog
     prompts: PromptLog
+    words: WordList
     moderator: Moderator
     strikes: Strikes
     roster: Roster
@@ -68,7 +71,8 @@ class Switchboard:
                 if not prompt:
                     history = delivery.history = await self.summaries.fitted(history, delivery)
                 reply = await self._deliver(delivery, watch)
-                exchange = _told(await self._settle(delivery, reply, [*given, message.content]), watch)
+                settling = self._settle(delivery, reply, [*given, message.content])
+                exchange = _told(await _seen_through(settling), watch)
 
                 if summarise and exchange.completion:
                     try:
@@ -84,6 +88,7 @@ class Switchboard:
         """Moderate and store a message to several agents, and hold its thread while they are asked."""
         ids = [one.id for one in self.team.addressees(message.recipient)]
         with self.scheduler.queue_of(ids[0]).place():
+            await self.summaries.require_room(message, ids)
             async with self._floor(message, ",".join(ids) if "," in message.recipient else TEAM) as taken:
                 message, earlier, history = taken
                 given = [past.content for past in history.messages]
@@ -124,34 +129,39 @@ class Switchboard:
     ) -> Message | None:
         """Moderate and store a message. Returns the notice that answers it, if it goes no further."""
         if not self.may_speak(sender := message.sender):
-            raise Forbidden(
-                f"{sender} is shut down and may not send. `homecrew reinstate {sender}` brings it back."
-            )
-        verdict, notice = await self.moderator.check(message.content, given), None
+            raise notices.silenced(sender)
+        verdict, notice = self.words.check(labels(message)), None
+        if not verdict.flagged:
+            verdict = await self.moderator.check(message.content, given)
         async with self.record.transaction() as transaction:
             if verdict.flagged or not earlier:
                 self._store(transaction, message, verdict, posted_by)
+            else:
+                self.messages.set_aside(transaction, message, aside=False)
             if verdict.flagged:
-                notice = self._answer(transaction, message, notices.refusal(message, verdict.reason))
+                notice = self._answer(transaction, notices.refusal(message, verdict.reason))
             elif not self.may_speak(message.recipient):
-                notice = self._answer(transaction, message, notices.shutdown_notice(message))
+                notice = self._answer(transaction, notices.shutdown_notice(message))
         if verdict.strike:
             await self.roster.sync(sender)
         return notice
 
     async def _deliver(self, delivery: Delivery, watch: Watcher | None) -> Reply:
-        speaker, audience = delivery.recipient, (delivery.cue and delivery.cue.to) or delivery.sender
+        speaker, audience = delivery.recipient, delivery.audience
         if watch:
             watch("start", {"from": speaker, "to": audience, "threadId": delivery.thread_id})
         try:
             async with moderated_pieces(self.moderator, watch) as on_text:
                 reply = await self.voices.reply(delivery, on_text)
-        except HomecrewError as error:
+        except (HomecrewError, asyncio.CancelledError) as error:
+            cause = str(error) if isinstance(error, HomecrewError) else "The reply was abandoned."
             if watch:
-                watch("withdrawn", {"reason": str(error)})
+                watch("withdrawn", {"reason": cause})
             async with self.record.transaction() as transaction:
-                failure = {"agent": speaker, "messageId": delivery.id, "error": str(error)}
+                failure = {"agent": speaker, "messageId": delivery.id, "error": cause}
                 transaction.event("failure", failure, delivery.thread_id)
+                if isinstance(error, TooLarge):  # It would crowd everything else out of later prompts.
+                    self.messages.set_aside(transaction, delivery, aside=True)
             raise
         # An agent speaks only for itself, and only where it was asked to.
         reply.id, reply.thread_id, reply.in_reply_to = new_id(), delivery.thread_id, delivery.id
@@ -161,21 +171,20 @@ class Switchboard:
     async def _settle(self, delivery: Delivery, reply: Reply, given: list[str]) -> Exchange:
         """Moderate and store a reply."""
         message = delivery.message()
-        if (
-            reply.metadata.pop("notice", None) == "shutdown"
-        ):  # By a warning at its own door, not yet reported.
+        # Shut down by a warning at its own door that it has not reported yet.
+        if reply.metadata.pop("notice", None) == "shutdown":
             await self.roster.sync(reply.sender)
             async with self.record.transaction() as transaction:
-                return Exchange(message, self._answer(transaction, message, notices.shutdown_notice(message)))
+                return Exchange(message, self._answer(transaction, notices.shutdown_notice(message)))
         verdict = await self.moderator.check(reply.content, given)
         async with self.record.transaction() as transaction:
             if reply.prompt:
                 self.prompts.add(transaction, reply, reply.prompt)
             if verdict.flagged:
                 self._store(transaction, reply.message(), verdict, reply.sender)
-                answer = self._answer(transaction, message, notices.retraction(message, verdict.reason))
+                answer = self._answer(transaction, notices.retraction(message, verdict.reason))
             else:
-                answer = self._answer(transaction, message, reply.message(), verdict)
+                answer = self._answer(transaction, reply.message(), verdict)
         if verdict.strike:
             await self.roster.sync(reply.sender)
         return Exchange(message, answer, None if verdict.flagged else reply.completion)
@@ -186,11 +195,19 @@ class Switchboard:
             strike = Strike(agent=message.sender, reason=verdict.reason or "", message_id=message.id)
             self.strikes.give(transaction, strike, message.thread_id)
 
-    def _answer(
-        self, transaction: Transaction, message: Message, answer: Message, verdict: Verdict | None = None
-    ) -> Message:
-        self.messages.set_answer(transaction, message, answer)
+    def _answer(self, transaction: Transaction, answer: Message, verdict: Verdict | None = None) -> Message:
+        self.messages.set_answer(transaction, answer)
         return self.messages.add(transaction, answer, verdict, answer.sender)
+
+
+async def _seen_through(settling: Awaitable[Exchange]) -> Exchange:
+    """A finished reply is stored, with any strike, even if its caller has left."""
+    task = asyncio.ensure_future(settling)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise
 
 
 def _told(exchange: Exchange, watch: Watcher | None) -> Exchange:

@@ -12,7 +12,7 @@ from shared.text import one_line
 # How long a choice is trusted before the installed models are listed again.
 _FRESH_SECONDS = 30
 _STATUS_SECONDS = 1
-_NOT_FOR_CHAT = ("guard", "shieldgemma", "embed")
+_NOT_FOR_CHAT = ("guard", "shieldgemma", "embed", "unfinished-import")
 # A model nobody asked for should fit an ordinary machine and answer at a bearable speed.
 _COMFORTABLE_BYTES = 10 * 2**30
 

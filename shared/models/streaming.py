@@ -166,7 +166,7 @@ class StreamingServer(ABC):
             )
         if ending.prompt_tokens >= facts.context:  # Some servers cut the prompt whatever they are told.
             raise self._overflow(name)
-        if free and not known and (answer.began_in_thought or not ending.cut_off):
+        if free and (answer.began_in_thought or not ending.cut_off):
             self._begins_in_thought[name] = answer.began_in_thought
         text, now = answer.text, time.monotonic()
         still_thinking = free and known and ending.cut_off and text == answer.written

@@ -52,11 +52,9 @@ class Script:
 
     def wanted(self, message: Message) -> Wanted:
         """The performative that a reply to this message has."""
-        return (
-            message.cue.performative
-            if message.cue
-            else self.wording.replies[message.performative].performative
-        )
+        return (message.cue and message.cue.performative) or self.wording.replies[
+            message.performative
+        ].performative
 
     def size(self, history: History, message: Message) -> int:
         return size_of(self.turns(history, message))

@@ -61,14 +61,14 @@ class Speaker:
         while True:
             turns = self._script.turns(history, delivery)
             prompt = Prompt(turns=turns, max_tokens=min(budget, context), temperature=self._me.temperature)
-            alone = not (history.messages or history.recap)
+            alone = not history.recap and all(past.id == delivery.subject for past in history.messages)
             if alone or size_of(turns) + min(budget, context // 4) <= context:
                 try:
                     return prompt, await self._model.complete(prompt, on_text), history
                 except ContextOverflow:
                     if alone:
                         raise
-            history = _shorter(history)
+            history = _shorter(history, delivery)
 
     async def _ask_again(self, prompt: Prompt, completion: Completion) -> Decision | None:
         turns = [
@@ -82,14 +82,15 @@ class Speaker:
         return read_decision(answer.text)
 
 
-def _shorter(history: History) -> History:
-    """Drop the oldest messages, but the opening exchange or the recap last of all, since it sets the task."""
-    said, start = history.messages, 0 if history.recap else 2
-    if not said:
-        return History(omitted=history.omitted + history.summarised)
-    spare = len(said) - start
-    kept = said[:start] + said[start + (_BLOCK if spare >= 2 * _BLOCK else 2) :] if spare > 0 else said[:-1]
-    return history.model_copy(update={"messages": kept, "omitted": history.omitted + len(said) - len(kept)})
+def _shorter(history: History, delivery: Delivery) -> History:
+    """Drop the oldest messages. What sets the task goes last, and what a direction refers to never does."""
+    said = history.messages
+    if not (spare := [past for past in said if past.id != delivery.subject]):
+        return History(omitted=history.omitted + history.summarised, messages=said)
+    middle = spare if history.recap else spare[2:]
+    dropped = {past.id for past in middle[: _BLOCK if len(middle) >= 2 * _BLOCK else 2] or spare[-1:]}
+    kept = [past for past in said if past.id not in dropped]
+    return history.model_copy(update={"messages": kept, "omitted": history.omitted + len(dropped)})
 
 
 def _with_notes(
@@ -125,7 +126,7 @@ def _reply(
         notes["truncated"] = True
     return Reply(
         sender=delivery.recipient,
-        recipient=(delivery.cue and delivery.cue.to) or delivery.sender,
+        recipient=delivery.audience,
         performative=performative,
         content=text,
         thread_id=delivery.thread_id,

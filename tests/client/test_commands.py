@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.crew import MEMBERS, RUDE, until
-from tests.scripted_ollama import text_of
+from tests.scripted_ollama import chunk, last_chunk, text_of
 
 
 def port_is_free(crew, member):
@@ -122,3 +122,16 @@ async def test_discuss_reads_a_piped_topic_and_saves_the_talk(crew):
     minutes = (await crew.command("discuss", "--turns", "3", "--json", stdin="a hiking app\n")).json
     assert len(minutes["messages"]) == 3
     assert Path(minutes["transcript"]).name.startswith("a-hiking-app-")
+
+
+async def test_a_command_that_started_the_team_waits_for_another_that_uses_it(idle_crew):
+    gates = asyncio.Event(), asyncio.Event()
+    idle_crew.ollama.say(*([gate, chunk("Done."), last_chunk()] for gate in gates))
+    async with idle_crew.process("ask", "navigator", "One") as first:
+        await until(lambda: idle_crew.ollama.chats)
+        second = asyncio.create_task(idle_crew.command("ask", "navigator", "Two"))
+        await until(lambda: idle_crew.ollama.chats[1:])
+        gates[0].set()
+        assert b"Another command" in await first.stderr.readline()
+        gates[1].set()
+        assert ((await second).out, await first.wait()) == ("Done.\n", 0)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from services.manager.conversations.streaming import Watcher
 from services.manager.switchboard import Switchboard
 from shared.datafiles import load_toml
-from shared.errors import Conflict
+from shared.errors import HomecrewError, Unavailable
 from shared.messages import Cue, Id, Message, Text, Wire
 from shared.personas import MANAGER, TEAM, Persona, Team
 from shared.speaking.script import spoken
@@ -51,6 +51,8 @@ class Discussion:
         self._others = [agent for agent in team.agents.values() if agent.id != NAVIGATOR]
         self.thread_id = ""
         self.said: list[Message] = []
+        self.errors: dict[str, str] = {}
+        self._topic_id: str | None = None
 
     async def run(self) -> Ending:
         request = self._request
@@ -62,7 +64,7 @@ class Discussion:
             thread_id=request.thread_id,
         )
         async with self._switchboard.announced(topic, posted_by=OPERATOR) as posted:
-            self.thread_id = str(posted.thread_id)
+            self.thread_id, self._topic_id = str(posted.thread_id), posted.id
         limit = request.turns or MAX_TURNS
         if limit > 2:
             await self._turn(MANAGER, self._words.brief)
@@ -79,16 +81,16 @@ class Discussion:
 
     async def _steer(self) -> list[Persona]:
         """The Navigator speaks, and whoever it names speaks next, so choosing costs no extra model call."""
-        present = [agent for agent in self._others if self._switchboard.may_speak(agent.id)]
+        present = [agent for agent in self._others if self._is_present(agent.id)]
         text = ""
-        if self._switchboard.may_speak(NAVIGATOR):
+        if self._is_present(NAVIGATOR):
             direction = self._words.steer if self._has_spoken(NAVIGATOR, self.said) else self._words.plan
             if self._everyone_heard() and not self._request.turns:
                 direction += self._words.or_settle
             names = ", ".join(agent.name for agent in present)
-            text = (await self._turn(NAVIGATOR, direction.format(names=names))).content.casefold()
+            text = (await self._turn(NAVIGATOR, direction.format(names=names))).casefold()
         elif not present:
-            raise Conflict("Every agent is shut down. `homecrew reinstate ID` brings one back.")
+            raise Unavailable("No agent is left to speak. `homecrew status` shows why.")
         named = [agent for agent in present if agent.name.casefold() in text]
         named.sort(key=lambda agent: text.index(agent.name.casefold()))
         # Whoever has not been heard for two rounds follows, so that a careless Navigator silences no one.
@@ -99,7 +101,7 @@ class Discussion:
         return named + unheard or present
 
     async def _contribute(self, agent: Persona) -> None:
-        if not self._switchboard.may_speak(agent.id):
+        if not self._is_present(agent.id):
             return
         last = next(
             (m for m in reversed(self.said) if m.performative in ("propose", "accept", "reject")), None
@@ -111,8 +113,8 @@ class Discussion:
         else:
             await self._turn(agent.id, agent.contribution)
 
-    async def _turn(self, member_id: str, direction: str, cue: Cue | None = None) -> Message:
-        cue = cue or Cue(to=TEAM)
+    async def _turn(self, member_id: str, direction: str, cue: Cue | None = None) -> str:
+        cue = cue or Cue(to=TEAM, performative="inform")
         cue.sentences, cue.max_tokens = max(1, self._request.max_tokens // 40), self._request.max_tokens
         message = Message(
             sender=MANAGER,
@@ -120,10 +122,21 @@ class Discussion:
             performative="request",
             content=direction,
             thread_id=self.thread_id,
+            in_reply_to=None if self.said[2:] else self._topic_id,
             cue=cue,
         )
-        self.said.append((await self._switchboard.send(message, watch=self._watch)).reply)
-        return self.said[-1]
+        try:
+            self.said.append((await self._switchboard.send(message, watch=self._watch)).reply)
+        except HomecrewError as error:
+            if member_id == MANAGER:
+                raise type(error)(f"{error} What was said so far is in thread {self.thread_id}.") from error
+            self.errors[member_id] = str(error)
+            return ""
+        return self.said[-1].content
+
+    def _is_present(self, agent_id: str) -> bool:
+        """The talk goes on without an agent that failed or is shut down."""
+        return agent_id not in self.errors and self._switchboard.may_speak(agent_id)
 
     def _ending(self) -> Ending | None:
         if not self._everyone_heard():
@@ -135,7 +148,7 @@ class Discussion:
         return "repetition" if repeats(texts[-1], texts[:-1]) and repeats(texts[-2], texts[:-2]) else None
 
     def _everyone_heard(self) -> bool:
-        present = (agent.id for agent in self._others if self._switchboard.may_speak(agent.id))
+        present = (agent.id for agent in self._others if self._is_present(agent.id))
         return len(self.said) > 1 and all(self._has_spoken(agent_id, self.said) for agent_id in present)
 
     @staticmethod

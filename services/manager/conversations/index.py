@@ -14,16 +14,21 @@ from shared.messages import Wire
 
 _BATCH = 500
 _NEW = "FROM messages WHERE seq > (SELECT seq FROM indexed)"
-_WORTH_READING = "kind = 'said' AND NOT (sender = 'manager' AND json_extract(rest, '$.cue') NOT NULL)"
+_WORTH_READING = (
+    "kind IN ('said', 'aside') AND NOT (sender = 'manager' AND json_extract(rest, '$.cue') NOT NULL)"
+)
 _CATCH_UP = (
     f"INSERT INTO search (rowid, content) SELECT seq, content {_NEW} AND {_WORTH_READING}",
-    f"""INSERT INTO threads (id, title, messages, last_seq)
-        SELECT thread_id, iif({_WORTH_READING}, substr(content, 1, 100), NULL), 1, seq {_NEW} ORDER BY seq
+    f"""INSERT INTO threads (id, title_seq, messages, last_seq)
+        SELECT thread_id, iif({_WORTH_READING}, seq, NULL), 1, seq {_NEW} ORDER BY seq
         ON CONFLICT (id) DO UPDATE
-        SET title = coalesce(title, excluded.title), messages = messages + 1, last_seq = excluded.last_seq""",
+        SET title_seq = coalesce(title_seq, excluded.title_seq),
+            messages = messages + 1, last_seq = excluded.last_seq""",
     "UPDATE indexed SET seq = (SELECT coalesce(max(seq), 0) FROM messages)",
 )
-_ABOUT = "t.id, coalesce(t.title, '') AS title, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at"
+_ABOUT = """t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
+    coalesce((SELECT substr(content, 1, 100) FROM messages WHERE seq = t.title_seq AND kind != 'blocked'), '')
+    AS title"""
 # A search looks through this many of the newest matching messages, so a common word costs no more than a rare one.
 _NEWEST_MATCHES = 5000
 
@@ -60,7 +65,7 @@ class ThreadIndex:
         rows = await self._record.rows(
             f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
                 FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT {_NEWEST_MATCHES}) found
-                JOIN messages m ON m.seq = found.rowid
+                JOIN messages m ON m.seq = found.rowid AND m.kind != 'blocked'
                 JOIN threads t ON t.id = m.thread_id JOIN messages l ON l.seq = t.last_seq
                 GROUP BY t.id ORDER BY newest DESC LIMIT ? OFFSET ?""",
             [" ".join(f'"{word}"' for word in words), limit, offset],

@@ -1,72 +1,88 @@
 """One message to several agents: each answers in turn, and the Overseer decides on a proposal."""
 
 import hashlib
+from dataclasses import dataclass
 
 from services.manager.conversations.streaming import Watcher
-from services.manager.exchange import Answer
+from services.manager.exchange import Answer, Exchange
 from services.manager.switchboard import Switchboard
-from shared.errors import Busy, HomecrewError
+from shared.errors import HomecrewError
 from shared.messages import Cue, Message
 from shared.personas import MANAGER, Team
 from shared.speaking.script import Script
 
 
-class Rounds:
-    def __init__(self, team: Team, script: Script, switchboard: Switchboard) -> None:
-        self._team = team
-        self._script = script
-        self._switchboard = switchboard
+@dataclass
+class Round:
+    team: Team
+    script: Script
+    switchboard: Switchboard
+    watch: Watcher | None
 
-    async def ask(
-        self, message: Message, *, summarise: bool, posted_by: str, watch: Watcher | None
-    ) -> Answer:
+    async def ask(self, message: Message, *, summarise: bool, posted_by: str) -> Answer:
         """The message is stored and read once; each recipient is then cued to answer it."""
-        words, asked = self._script.wording, self._team.addressees(message.recipient)
-        is_proposal = self._script.wanted(message) == "decide"
-        async with self._switchboard.announced(message, posted_by=posted_by) as posted:
-            cue = posted.cue or Cue(to=posted.sender, performative=self._script.wanted(posted))
-            task = words.answer_round.format(
-                sender=self._team.name_of(posted.sender), task=words.replies[posted.performative].task
-            )
-            responses: list[Message] = []
-            errors: dict[str, HomecrewError] = {}
-            for member in asked:
-                if member.id == posted.sender and len(asked) > 1:
-                    continue
-                try:
-                    responses.append(await self._cue(posted, member.id, task, cue, watch))
-                except HomecrewError as error:
-                    if isinstance(error, Busy) and not responses:
-                        raise
-                    errors[member.id] = error
-            if not responses:
-                raise next(iter(errors.values()))
-
-            answer = Answer(original_message=posted, agent_response=responses[-1], responses=responses)
-            if is_proposal:
-                answer.votes = {
-                    kind: [r.sender for r in responses if r.performative == kind]
-                    for kind in ("accept", "reject")
-                }
-                tally = words.decide_round.format(
-                    **{kind: len(voters) for kind, voters in answer.votes.items()}
-                )
-                answer.agent_response = await self._cue(posted, MANAGER, tally, cue, watch)
-                answer.decision = "accept" if answer.agent_response.performative == "accept" else "reject"
-            elif summarise:
-                try:
-                    closing = Cue(to=posted.sender, sentences=3)
-                    answer.summary = (
-                        await self._cue(posted, MANAGER, words.sum_up_round, closing, watch)
-                    ).content
-                except HomecrewError as error:
-                    answer.summary_error = str(error)
-            answer.errors = {member: str(error) for member, error in errors.items()} or None
+        asked = [one.id for one in self.team.addressees(message.recipient)]
+        async with self.switchboard.announced(message, posted_by=posted_by) as posted:
+            wanted = self.script.wanted(posted)
+            cue = Cue(**{"to": posted.sender, **(posted.cue or Cue()).given(), "performative": wanted})
+            answer = await self._collect(posted, [one for one in asked if one != posted.sender] or asked, cue)
+            try:
+                if wanted == "decide":
+                    await self._decide(answer, cue)
+                elif summarise:
+                    await self._sum_up(answer)
+            except HomecrewError as error:  # The answers are stored, and stand without the Overseer's.
+                answer.errors = {**(answer.errors or {}), MANAGER: str(error)}
             return answer
 
-    async def _cue(
-        self, posted: Message, member_id: str, task: str, cue: Cue, watch: Watcher | None
-    ) -> Message:
+    async def _collect(self, posted: Message, asked: list[str], cue: Cue) -> Answer:
+        words = self.script.wording
+        sender, task = self.team.name_of(posted.sender), words.replies[posted.performative].task
+        exchanges: list[Exchange] = []
+        errors: dict[str, HomecrewError] = {}
+        for member_id in asked:
+            try:
+                direction = words.answer_round.format(sender=sender, task=task)
+                exchanges.append(await self._cue(posted, member_id, direction, cue))
+            except HomecrewError as error:
+                errors[member_id] = error
+        if not exchanges:
+            raise next(iter(errors.values()))
+        return Answer(
+            original_message=posted,
+            agent_response=exchanges[-1].reply,
+            responses=[one.reply for one in exchanges],
+            errors={member_id: str(error) for member_id, error in errors.items()} or None,
+            flagged=any(one.flagged for one in exchanges) or None,
+            reason=next((one.reason for one in exchanges if one.flagged), None),
+            shut_down=any(one.shut_down for one in exchanges) or None,
+        )
+
+    async def _decide(self, answer: Answer, cue: Cue) -> None:
+        answer.votes = {
+            kind: [reply.sender for reply in answer.responses or [] if reply.performative == kind]
+            for kind in ("accept", "reject")
+        }
+        counts = {kind: len(voters) for kind, voters in answer.votes.items()}
+        task = self.script.wording.decide_round.format(**counts)
+        ruling = await self._cue(answer.original_message, MANAGER, task, cue)
+        answer.agent_response = ruling.reply
+        if ruling.flagged:
+            answer.flagged, answer.reason = True, ruling.reason
+        else:
+            answer.decision = "accept" if ruling.reply.performative == "accept" else "reject"
+
+    async def _sum_up(self, answer: Answer) -> None:
+        posted, task = answer.original_message, self.script.wording.sum_up_round
+        summary = await self._cue(
+            posted, MANAGER, task, Cue(to=posted.sender, performative="inform", sentences=3)
+        )
+        if summary.flagged:
+            answer.summary_error = f"Moderation withheld the summary. {summary.reason}"
+        else:
+            answer.summary = summary.reply.content
+
+    async def _cue(self, posted: Message, member_id: str, task: str, cue: Cue) -> Exchange:
         direction = Message(
             # The same message sent again makes the same ids, and so gets the same answers.
             id=hashlib.sha256(f"{posted.id} {member_id} {task}".encode()).hexdigest()[:32],
@@ -78,4 +94,4 @@ class Rounds:
             in_reply_to=posted.id,
             cue=cue,
         )
-        return (await self._switchboard.send(direction, watch=watch)).reply
+        return await self.switchboard.send(direction, watch=self.watch)

@@ -36,7 +36,13 @@ async def moderated_pieces(moderator: Moderator, watch: Watcher | None) -> Async
                 piece, pending = whole[0], pending[whole.end() :]
                 text = before + piece
                 verdict = await moderator.check(text, judge=False)
-                if verdict.flagged or verdict.review or mask(text) != text or "PRIVATE KEY" in text:
+                if (
+                    verdict.flagged
+                    or verdict.review
+                    or verdict.skipped
+                    or mask(text) != text
+                    or "PRIVATE KEY" in text
+                ):
                     return
                 watch("piece", {"text": piece})
                 # From a word's start, so that the end of a harmless word is not read as another.

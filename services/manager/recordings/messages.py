@@ -2,7 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from services.manager.recordings.record import MESSAGE_COLUMNS, Record, Transaction, message_from
 from shared.errors import NotFound
@@ -44,7 +44,8 @@ class MessageLog:
         """Store a message, or a notice where there is no verdict. Returns it as stored, with secrets masked."""
         stored = masked(message)
         blocked = bool(verdict and verdict.flagged)
-        kind: Literal["said", "blocked", "notice"] = "blocked" if blocked else "said" if verdict else "notice"
+        # A direct message has passed the word list only, so no other agent is shown it.
+        kind = "blocked" if blocked else "notice" if not verdict else "aside" if direct else "said"
         transaction.execute(
             "INSERT INTO messages (id, thread_id, sender, recipient, performative, content, rest, kind, "
             "posted_by, verdict, flagged, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
@@ -66,8 +67,17 @@ class MessageLog:
         transaction.event("flag" if blocked else "message", data, stored.thread_id, stored)
         return stored
 
-    def set_answer(self, transaction: Transaction, message: Message, answer: Message) -> None:
-        transaction.execute("UPDATE messages SET answer_id = ? WHERE id = ?", [answer.id, message.id])
+    def set_answer(self, transaction: Transaction, answer: Message) -> None:
+        """Only a message's recipient answers it, or the manager one to several agents."""
+        transaction.execute(
+            "UPDATE messages SET answer_id = ? WHERE id = ? AND answer_id IS NULL AND ? IN (recipient, 'manager')",
+            [answer.id, answer.in_reply_to, answer.sender],
+        )
+
+    def set_aside(self, transaction: Transaction, message: Message, *, aside: bool) -> None:
+        """Keep a message out of its thread's history, or let it back in."""
+        sql = "UPDATE messages SET kind = ? WHERE id = ? AND kind IN ('said', 'aside')"
+        transaction.execute(sql, ["aside" if aside else "said", message.id])
 
     def set_summary(self, transaction: Transaction, message: Message, summary: str) -> None:
         transaction.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message.id])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from shared.database import Database, Writes
-from shared.events import Event
+from shared.events import Event, withheld
 from shared.messages import Message, now
 from shared.settings import Settings
 
@@ -20,11 +20,10 @@ PAGE = 200
 
 
 def message_from(row: sqlite3.Row) -> Message:
-    columns = {name: row[name] for name in ("id", "thread_id", "sender", "recipient", "performative")}
-    # Masking can lengthen a text that was just within the size limit, so that is not checked again.
-    message = Message.model_validate(json.loads(row["rest"]) | columns | {"content": "-"})
-    message.content = row["content"]
-    return message
+    columns = {
+        name: row[name] for name in ("id", "thread_id", "sender", "recipient", "performative", "content")
+    }
+    return Message.model_validate(json.loads(row["rest"]) | columns)
 
 
 @dataclass
@@ -103,11 +102,14 @@ class Record:
 
 
 def _event_from(row: sqlite3.Row) -> Event:
+    message = message_from(row) if row["id"] else None
+    if message and row["kind"] == "blocked" and row["event_kind"] != "flag":
+        message = withheld(message)  # It passed at first, and was flagged when it was sent again.
     return Event(
         id=row["event_id"],
         at=datetime.fromisoformat(row["at"]),
         kind=row["event_kind"],
         thread_id=row["event_thread"],
-        message=message_from(row) if row["id"] else None,
+        message=message,
         data=json.loads(row["data"]),
     )

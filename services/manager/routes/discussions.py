@@ -8,6 +8,7 @@ from services.manager.manager import Manager
 from services.manager.recordings.transcripts import save_transcript
 from services.manager.routes.streams import answer
 from shared.messages import Message, Wire
+from shared.personas import MANAGER
 from shared.web.app import operator_only
 
 
@@ -16,6 +17,7 @@ class Minutes(Wire):
     messages: list[Message]
     ending: Ending
     transcript: str
+    errors: dict[str, str] | None = None
 
 
 def router(manager: Manager) -> APIRouter:
@@ -27,10 +29,20 @@ def router(manager: Manager) -> APIRouter:
 
         async def work(watch: Watcher | None) -> Minutes:
             discussion = Discussion(body, manager.team, manager.switchboard, watch)
-            ending = await discussion.run()
-            path = await save_transcript(manager.record, manager.settings, discussion.thread_id, body.topic)
+            try:
+                with manager.scheduler.queue_of(MANAGER).place():
+                    ending = await discussion.run()
+            finally:  # One that fails or is interrupted is saved too.
+                if discussion.thread_id:
+                    path = await save_transcript(
+                        manager.record, manager.settings, discussion.thread_id, body.topic
+                    )
             return Minutes(
-                thread_id=discussion.thread_id, messages=discussion.said, ending=ending, transcript=str(path)
+                thread_id=discussion.thread_id,
+                messages=discussion.said,
+                ending=ending,
+                transcript=str(path),
+                errors=discussion.errors or None,
             )
 
         return await answer(request, work, stream=stream)

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from services.manager.conversations.rounds import Round
 from services.manager.conversations.streaming import Watcher
 from services.manager.exchange import Answer
 from services.manager.manager import Manager
@@ -37,7 +38,8 @@ def router(manager: Manager) -> APIRouter:
 
         async def work(watch: Watcher | None) -> Answer:
             if manager.team.is_group(message.recipient):
-                return await manager.rounds.ask(message, summarise=summary, posted_by=caller, watch=watch)
+                everyone = Round(manager.team, manager.script, manager.switchboard, watch)
+                return await everyone.ask(message, summarise=summary, posted_by=caller)
             exchange = await manager.switchboard.send(
                 message, summarise=summary, posted_by=caller, watch=watch
             )

@@ -11,6 +11,7 @@ from shared.errors import NotFound
 from shared.events import withheld
 from shared.messages import Message, Text, Wire, now
 from shared.moderation.verdict import Verdict
+from shared.personas import MANAGER
 from shared.web.app import operator_only, while_connected
 
 
@@ -49,7 +50,8 @@ def router(manager: Manager) -> APIRouter:
     @routes.post("/moderate")
     async def moderate(trial: Trial, request: Request) -> Verdict:
         """The verdict on any text. Nothing is stored, and nobody gets a strike."""
-        return await while_connected(request, manager.moderator.check(trial.content))
+        with manager.scheduler.queue_of(MANAGER).place():
+            return await while_connected(request, manager.moderator.check(trial.content))
 
     @routes.get("/flags")
     async def flags(limit: Annotated[int, Query(ge=1, le=1000)] = 50, before: str | None = None) -> Flags:

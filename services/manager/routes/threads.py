@@ -76,9 +76,10 @@ def router(manager: Manager) -> APIRouter:
             performative="request",
             content=manager.script.wording.sum_up_thread,
             thread_id=thread_id,
-            cue=Cue(to="user", sentences=6),
+            cue=Cue(to="user", performative="inform", sentences=6),
         )
-        exchange = await while_connected(request, manager.switchboard.send(direction))
+        with manager.scheduler.queue_of(MANAGER).place():
+            exchange = await while_connected(request, manager.switchboard.send(direction))
         if exchange.flagged:
             raise Failed(f"Moderation withheld the summary. {exchange.reason} Try again.")
         return Summary(summary=exchange.reply.content)

@@ -60,3 +60,17 @@ async def test_status_shows_the_model_that_really_runs(idle_crew):
     assert "not installed" in agents["agent-phi3"]["modelError"]
     assert (await crew.send(to="agent-phi3")).status_code == 502
     assert crew.ollama.chats == []
+
+
+async def test_an_agents_own_door_is_no_way_round_the_manager(crew):
+    await direct(crew, "A walrus.", threadId="t")
+    await crew.send(to="agent-phi3", threadId="t")
+    assert "walrus" not in str(crew.ollama.chats[-1])
+
+    await direct(crew, RUDE, sender="agent-phi3", id="a")
+    assert (await crew.send(RUDE, sender="agent-phi3", id="a")).status_code == 400
+    assert await crew.warnings("agent-phi3") == 1
+
+    for _ in range(2):
+        await crew.post("/agents/agent-phi3/warning")
+    assert (await direct(crew, sender="agent-phi3")).status_code == 403

@@ -237,3 +237,26 @@ async def test_a_fifth_agent_is_one_more_file(idle_crew):
     crew = await idle_crew.start()
     assert (await crew.send(to="scribe")).json()["agentResponse"]["from"] == "scribe"
     assert "You write manuals." in text_of(crew.ollama.chats[0])
+
+
+async def test_names_and_metadata_are_moderated_and_masked_too(crew):
+    for fields in (
+        {"sender": "fucking idiot"},
+        {"cue": {"to": "fucking idiot"}},
+        {"metadata": {"a": [RUDE]}},
+    ):
+        assert (await crew.send(**fields)).status_code == 400
+    secret = "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Ab"
+    assert secret not in (await crew.send(metadata={"api_key": secret, f"ghp_{secret}": 1})).text
+
+
+async def test_a_stranger_on_an_agents_port_is_a_502(idle_crew):
+    async def greet(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"SSH-2.0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", int(idle_crew.environ["AGENT_QWEN_PORT"])):
+        crew = await idle_crew.start("manager")
+        assert (await crew.send()).status_code == 502
+        assert (await crew.get("/status")).json()["agents"]["agent-qwen"]["status"] == "offline"

@@ -7,7 +7,7 @@ CREATE TABLE messages (
     performative TEXT NOT NULL,
     content TEXT NOT NULL,      -- with secrets masked
     rest TEXT NOT NULL,         -- the message's other fields, as JSON
-    kind TEXT NOT NULL,         -- said, blocked, or notice (an answer that no model wrote)
+    kind TEXT NOT NULL,         -- said, blocked, notice (an answer that no model wrote), or aside (kept from agents)
     posted_by TEXT NOT NULL,    -- operator, manager or an agent: who really sent it
     verdict TEXT,
     flagged INTEGER NOT NULL,   -- blocked, or marked for review
@@ -64,7 +64,7 @@ CREATE TABLE recaps (
 );
 
 -- These two are derived from the messages up to `indexed.seq`. Blocked text is in neither.
-CREATE TABLE threads (id TEXT PRIMARY KEY, title TEXT, messages INTEGER NOT NULL, last_seq INTEGER NOT NULL);
+CREATE TABLE threads (id TEXT PRIMARY KEY, title_seq INTEGER, messages INTEGER NOT NULL, last_seq INTEGER NOT NULL);
 CREATE INDEX threads_by_age ON threads (last_seq);
 CREATE VIRTUAL TABLE search USING fts5 (
     content, content = messages, content_rowid = seq, tokenize = 'porter unicode61 remove_diacritics 2'

@@ -62,3 +62,12 @@ async def test_a_rude_topic_is_refused_and_a_shut_down_agent_is_passed_over(crew
     for _ in range(3):
         await crew.post("/agents/agent-qwen/warning")
     assert "agent-qwen" not in [one["from"] for one in (await discuss(crew, turns=6))["messages"]]
+
+
+async def test_it_goes_on_without_a_failed_agent_and_is_saved_even_if_it_cannot(crew):
+    await crew.stop("agent-phi3")
+    minutes = await discuss(crew, turns=7)
+    assert (len(minutes["messages"]), list(minutes["errors"])) == (7, ["agent-phi3"])
+    crew.ollama.say((500, "crashed"))
+    assert "thread t" in (await discuss(crew, threadId="t"))["error"]
+    assert len(list(crew.home.glob("recordings/custom-projects/*"))) == 2

@@ -114,3 +114,46 @@ async def test_a_proposal_to_the_team_is_voted_on_and_the_overseer_decides(crew)
     }
     assert (body["decision"], body["agentResponse"]["from"]) == ("reject", "manager")
     assert "3 for, 1 against" in text_of(crew.ollama.chats[-1])
+
+
+def refusing_overflow(chat):
+    too_long = len(text_of(chat)) > 4096 * 4
+    return (400, "the input length exceeds the context length") if too_long else "ACCEPT."
+
+
+async def test_an_oversized_message_leaves_its_thread_as_it_was(crew):
+    crew.ollama.default = refusing_overflow
+    for number in range(3):
+        await crew.send(f"Decision {number}. " + "Because. " * 30, threadId="t")
+    assert (await crew.send("word " * 5000, threadId="t")).status_code == 413
+    reply = (await crew.send(threadId="t")).json()["agentResponse"]
+    assert reply["content"] == "ACCEPT."
+    assert all(f"Decision {number}" in text_of(crew.ollama.chats[-1]) for number in range(3))
+
+
+async def test_every_voter_sees_the_proposal_or_it_is_refused(crew):
+    assert (await crew.send("word " * 3000, to="team", performative="propose")).status_code == 413
+    crew.ollama.default = lambda _: "ACCEPT. " + "Reason. " * 200
+    await crew.send(threadId="t")
+    await crew.send("word " * 1000 + "PELICAN", to="team", performative="propose", threadId="t")
+    votes = [
+        text_of(chat) for chat in crew.ollama.chats if "ACCEPT or REJECT" in chat["messages"][-1]["content"]
+    ]
+    assert ["PELICAN" in prompt for prompt in votes] == [True] * 5
+
+
+async def test_a_withheld_ruling_is_no_decision(crew):
+    crew.ollama.say(*["ACCEPT."] * 4, f"ACCEPT. {RUDE}")
+    body = (await crew.send("Use SQLite.", to="team", performative="propose")).json()
+    assert (body["flagged"], "decision" in body, body["agentResponse"]["to"]) == (True, False, "user")
+
+
+async def test_a_message_that_is_flagged_only_when_sent_again_is_hidden_everywhere(crew):
+    crew.ollama.say((500, "crashed"))
+    await crew.send("A walrus.", id="a", threadId="t")
+    await crew.get("/threads")
+    (crew.home / "policy.toml").write_text('[words]\nblock = ["walrus"]')
+    await crew.restart("manager")
+    assert (await crew.send("A walrus.", id="a")).status_code == 400
+    for path in ("/log", "/threads", "/threads?q=walrus", "/threads/t"):
+        assert "walrus" not in (await crew.get(path)).text
