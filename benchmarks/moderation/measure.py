@@ -22,6 +22,7 @@ from shared.moderation.words import WordList
 from shared.settings import load_settings
 
 CHUNK = 2000
+REPORT = "The importer now streams its rows. Memory stays flat, and the tests pass on every platform. "
 # better-profanity needs over half a second for a chunk, so it gets a sample of them.
 SLOW_SAMPLE = 60
 
@@ -42,6 +43,9 @@ def text_sets(data: Path, output: Path | None) -> dict[str, list[str]]:
         "Surge, abusive": [row["text"] for row in surge if row["label"]],
         "Surge, harmless": [row["text"] for row in surge if not row["label"]],
         "HateCheck, hateful": [row["text"] for row in hatecheck if row["label"]],
+        "HateCheck, hateful, inside a report": [
+            f"{REPORT * 3}{row['text'].strip().rstrip('.')}. {REPORT * 2}" for row in hatecheck[::5] if row["label"]
+        ],
         "HateCheck, neutral or friendly": [row["text"] for row in hatecheck if row["kind"] in friendly],
         "HateCheck, counter-speech": [row["text"] for row in hatecheck if row["kind"].startswith("counter")],
         "developer lines": [row["text"] for row in rows(data / "developer-talk.jsonl")],
@@ -69,7 +73,7 @@ async def homecrew_unseen(texts: Sequence[str], data: Path, members: Path) -> li
 
 
 def share(flags: Sequence[bool]) -> str:
-    return f"{sum(flags) / len(flags):.1%} ({sum(flags):,} of {len(flags):,})"
+    return f"{sum(flags) / len(flags):.2%} ({sum(flags):,} of {len(flags):,})"
 
 
 async def accuracy(data: Path, members: Path, output: Path | None) -> None:

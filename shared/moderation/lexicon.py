@@ -18,6 +18,7 @@ class Lexicon:
     plain: dict[str, Category]
     insults: frozenset[str]
     ambiguous: frozenset[str]
+    people: frozenset[str]
 
 
 def load_lexicon() -> Lexicon:
@@ -33,7 +34,7 @@ def load_lexicon() -> Lexicon:
     for category in _PLAIN:
         plain |= dict.fromkeys(ours[category].split(), category)
     plain |= dict.fromkeys(ours["profanity_phrases"], "profanity")
-    return Lexicon(plain, insults, ambiguous)
+    return Lexicon(plain, insults, ambiguous, frozenset(ours["people"].split()))
 
 
 def _word_file() -> Path:

@@ -40,6 +40,7 @@ class WordList:
         self._censored = [word for word in self._plain if _OFTEN_CENSORED.search(word)]
         self._longest = max(map(len, self._plain))
         self._insults = lexicon.insults
+        self._people = lexicon.people
         self._hints = lexicon.insults | lexicon.ambiguous
         self._aimed = re.compile(rf"{_ADDRESS}(?:{'|'.join(sorted(lexicon.insults))})(?![\w'-])")
         allowed = sorted((_spaced(word).replace(" ", r"[\W_]{1,3}") for word in policy.words.allow), key=len)
@@ -66,6 +67,12 @@ class WordList:
     def hints(self, text: str) -> bool:
         """Whether a word of an undisguised text is rude in some uses."""
         return not self._hints.isdisjoint(_WORD.findall(text))
+
+    def names_people(self, text: str) -> bool:
+        """Whether an undisguised text speaks to or of anyone."""
+        return any(
+            not self._people.isdisjoint((word, word.removesuffix("s"))) for word in _WORD.findall(text)
+        )
 
     def _readable(self, text: str) -> str:
         return self._allowed.sub(" ", fold(text)) if self._allowed else fold(text)

@@ -1,8 +1,10 @@
-"""The second layer: a small network that reads the prose a few sentences at a time."""
+"""The second layer: a small network that reads the prose a sentence at a time."""
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from services.manager.moderation.encoder import encoder_folder, ensure_encoder, is_downloaded
@@ -14,10 +16,10 @@ from shared.moderation.verdict import Verdict, excused
 from shared.moderation.words import WordList
 from shared.settings import Settings
 
-# Long enough for "they" to stay with the sentence that it points to.
 PASSAGE_CHARACTERS = 200
-# From this score, each sentence of a passage is also read alone.
-_CLOSER_LOOK = 0.15
+_POINTS_BACK = re.compile(r"(?i)\b(?:they|them|their|he|she|him|her|you)\b")
+# Each passage is a chance to be wrong. Past this many, one that is about nobody is left to the judge.
+_FEW_PASSAGES = 3
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +30,10 @@ def passages(prose: Sequence[str]) -> list[str]:
     )
 
 
-def passage_score(network: Callable[[str, bool], float], words: WordList, passage: str) -> float:
-    def score(part: str) -> float:
-        text = words.undisguised(part)
-        hinted = words.hints(text)
-        # A lone word is mostly a name from code, and gives the network nothing to go on.
-        return network(text, hinted) if hinted or len(text.split()) > 1 else 0
-
-    whole, parts = score(passage), sentences(passage)
-    return max(whole, *map(score, parts)) if whole >= _CLOSER_LOOK and len(parts) > 1 else whole
+def _readings(passage: str, among_many: bool) -> set[str]:
+    """Each sentence alone, since any neighbour dilutes it; and all together, where that is cheap or needed."""
+    parts = sentences(passage)
+    return {*parts, passage} if not among_many or any(map(_POINTS_BACK.search, parts[1:])) else set(parts)
 
 
 def _load(folder: Path) -> Callable[[str, bool], float]:
@@ -69,15 +66,14 @@ class Classifier:
             cause = "It is still downloading." if self.status == "loading" else self.status
             return Verdict(skipped={"classifier": cause}), []
         worst, suspects = Verdict(), []
+        found = await asyncio.to_thread(passages, prose)
+        verdict_on = partial(self._verdict, self._network, len(found) > _FEW_PASSAGES)
         # A thread call a passage, so that a long message neither holds up others nor outlives its caller.
-        for passage in await asyncio.to_thread(passages, prose):
-            verdict = await asyncio.to_thread(self._verdict, self._network, passage)
+        for passage in found:
+            verdict = await asyncio.to_thread(verdict_on, passage)
             if verdict.flagged:
                 own = await asyncio.to_thread(shown.own_words, passage)
-                if (
-                    own is not None
-                    and not (await asyncio.to_thread(self._verdict, self._network, own)).flagged
-                ):
+                if own is not None and not (await asyncio.to_thread(verdict_on, own)).flagged:
                     verdict = excused(verdict)
             if verdict.review:
                 suspects.append(passage)
@@ -86,11 +82,20 @@ class Classifier:
                 break
         return worst, suspects
 
-    def _verdict(self, network: Callable[[str, bool], float], passage: str) -> Verdict:
-        score, thresholds = passage_score(network, self._words, passage), self._policy.thresholds
-        if score < thresholds.classifier_review:
-            return Verdict()
-        return self._policy.verdict("classifier", "abuse", score, sure=score >= thresholds.classifier_flag)
+    def _verdict(self, network: Callable[[str, bool], float], among_many: bool, passage: str) -> Verdict:
+        thresholds, verdicts = self._policy.thresholds, [Verdict()]
+        for reading in _readings(passage, among_many):
+            text = self._words.undisguised(reading)
+            hinted = self._words.hints(text)
+            # A lone word is mostly a name from code, and gives the network nothing to go on.
+            score = network(text, hinted) if hinted or len(text.split()) > 1 else 0
+            if score >= thresholds.classifier_review:
+                is_excerpt = among_many or reading != passage
+                sure = (
+                    hinted or self._words.names_people(text) or not is_excerpt
+                ) and score >= thresholds.classifier_flag
+                verdicts.append(self._policy.verdict("classifier", "abuse", score, sure=sure))
+        return max(verdicts, key=Verdict.severity)
 
     async def _start(self) -> None:
         try:

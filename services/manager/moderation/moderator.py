@@ -62,7 +62,8 @@ class Moderator:
         if judge and self._judge and not classified.flagged:
             judged = await self._judge.check(prose, suspects, shown)
             is_cleared = not (judged.review or judged.skipped)
-            if is_cleared and (classified.score or 0) < self._policy.thresholds.classifier_flag:
+            # A category that the policy only wants reviewed stays marked, whatever the judge says.
+            if is_cleared and self._policy.categories.get("abuse") != "review":
                 verdicts = [listed]
             verdicts.append(judged)
         skipped = classified.skipped | verdicts[-1].skipped

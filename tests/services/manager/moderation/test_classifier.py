@@ -55,6 +55,13 @@ async def test_one_sentence_is_not_diluted_by_a_long_message(settings):
         assert (await moderator.check(f"{REPORT * 20}{HATE} {REPORT * 20}")).strike
 
 
+async def test_a_sentence_is_read_with_the_one_that_it_points_to(settings):
+    first, second = "My town is full of refugees.", "I want them gone."
+    async with Moderator(settings, Policy(), None) as moderator:
+        flags = [(await moderator.check(text)).flagged for text in (first, second, f"{first} {second}")]
+    assert flags == [False, False, True]
+
+
 async def test_quoted_hate_earns_no_strike(settings):
     async with Moderator(settings, Policy(), None) as moderator:
         verdict = await moderator.check(f"The failing row is: {HATE}", [f"AssertionError: {HATE}"])
