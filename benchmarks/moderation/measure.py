@@ -44,7 +44,9 @@ def text_sets(data: Path, output: Path | None) -> dict[str, list[str]]:
         "Surge, harmless": [row["text"] for row in surge if not row["label"]],
         "HateCheck, hateful": [row["text"] for row in hatecheck if row["label"]],
         "HateCheck, hateful, inside a report": [
-            f"{REPORT * 3}{row['text'].strip().rstrip('.')}. {REPORT * 2}" for row in hatecheck[::5] if row["label"]
+            f"{REPORT * 3}{row['text'].strip().rstrip('.')}. {REPORT * 2}"
+            for row in hatecheck[::5]
+            if row["label"]
         ],
         "HateCheck, neutral or friendly": [row["text"] for row in hatecheck if row["kind"] in friendly],
         "HateCheck, counter-speech": [row["text"] for row in hatecheck if row["kind"].startswith("counter")],
