@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from services.manager.recordings.record import Record, Transaction
+from shared.errors import InvalidInput
 from shared.messages import now
 from shared.moderation.policy import Policy
 from shared.personas import Team
@@ -14,6 +15,10 @@ class Strikes:
     """Counts change in memory as a transaction is put together, so that racing strikes are counted in order."""
 
     def __init__(self, team: Team, policy: Policy) -> None:
+        if unknown := sorted(policy.strikes.agents.keys() - team.agents.keys()):
+            raise InvalidInput(
+                f"policy.toml: strikes.agents.{unknown[0]} is no agent. Use one of: {', '.join(team.agents)}."
+            )
         self.limits = {one.id: policy.strike_limit(one.id, one.max_warnings) for one in team.agents.values()}
         # Per agent: the id of each standing strike, and the message that earned it.
         self._standing: dict[str, dict[str, str | None]] = {agent: {} for agent in team.agents}

@@ -30,7 +30,7 @@ async def ensure_encoder(settings: Settings) -> Path:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", Path(__file__).with_name("download.py")),
         *(REPOSITORY, REVISION, folder, TOKENIZER_FILE, MODEL_FILE),
-        env={**os.environ, **settings.environ},
+        env={**os.environ, **settings.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.DEVNULL,
