@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.conversations.contest import Figures, contest, parser_for
 from benchmarks.conversations.rig import MAX_TOKENS, MODEL, Rig, posted
 from shared.http import local_client
-from shared.messages import Message
+from shared.messages import History, Message
 from shared.models.chat import Prompt
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
@@ -76,7 +76,7 @@ async def run(folder: Path, name: str, models: dict[str, str], room: int, count:
 
         async def straight_to_ollama(message: Message) -> int:
             agent = rig.team.agents[message.recipient]
-            turns = script.turns([], message, agent)
+            turns = script.turns(History(), message)
             prompt = Prompt(turns=turns, max_tokens=MAX_TOKENS, temperature=agent.temperature)
             return (await roles[agent.id].complete(prompt)).reply_tokens
 

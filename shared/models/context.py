@@ -7,7 +7,7 @@ from typing import Any
 
 _SIZES = (24576, 16384, 8192)
 _SMALLEST = 4096
-# Prompts that Ollama keeps cached for a model. With one, each judge call would evict the conversation.
+# Prompts that Ollama keeps cached for a model. It uses a second slot only once two calls have overlapped.
 SLOTS = 2
 
 
