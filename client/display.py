@@ -4,7 +4,6 @@ import zlib
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from client.terminal import out
@@ -41,17 +40,20 @@ def show_message(team: Team, message: dict[str, Any], console: Console = out) ->
 
 def show_status(status: dict[str, Any]) -> None:
     members = {"manager": status["manager"], **status["agents"]}
-    table = Table("id", "name", "status", "model", "warnings", box=None, pad_edge=False, header_style="dim")
+    rows = [("id", "name", "status", "warnings", "model")]
     problems: dict[str, list[str]] = {}
     for member_id, member in members.items():
-        warnings = f"{member['warningCount']} of {member['maxWarnings']}" if "warningCount" in member else ""
-        state = Text(member["status"], _STATES.get(member["status"], ""))
-        table.add_row(
-            member_id, one_line(member["name"]), state, one_line(member.get("model", "-")), warnings
-        )
+        warnings = f"{member['warningCount']} of {member['maxWarnings']}" if "warningCount" in member else "-"
+        rows.append((member_id, member["name"], member["status"], warnings, member.get("model", "-")))
         for cause in filter(None, map(member.get, ("error", "modelError", "recordingsError"))):
             problems.setdefault(cause, []).append(member_id)
-    out.print(table, width=None if out.is_terminal else 1000)
+    widths = [max(len(cell) for cell in column) + 2 for column in zip(*rows, strict=True)]
+    for row in rows:  # Not a rich table, which would cut a long model name short.
+        line = Text(
+            "".join(one_line(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
+        line.stylize(_STATES.get(row[2], "dim"), sum(widths[:2]), sum(widths[:3]))
+        out.print(line, style="dim" if row is rows[0] else "")
     layers = ", ".join(f"{layer} {state}" for layer, state in status["moderation"].items())
     out.print(one_line(f"moderation: {layers}"))
     for cause, ids in problems.items():

@@ -36,6 +36,8 @@ class Database:
         self._reader = reader
         self._waiting: list[tuple[Writes, asyncio.Future[None]]] = []
         self._committer: asyncio.Task[None] | None = None
+        # Runs once a commit, after each of its transactions' own callbacks.
+        self.after_commit: Callable[[], object] = lambda: None
 
     @classmethod
     @asynccontextmanager
@@ -91,8 +93,10 @@ class Database:
                 if not stored.done():
                     stored.set_exception(error)
         else:
-            for writes, stored in batch:
-                _call_soon(writes.on_commit)
+            _call_soon(
+                [*(callback for writes, _ in batch for callback in writes.on_commit), self.after_commit]
+            )
+            for _, stored in batch:
                 if not stored.done():
                     stored.set_result(None)
 

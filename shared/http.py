@@ -2,7 +2,8 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
+from functools import lru_cache
 
 import httpx
 
@@ -27,6 +28,16 @@ def tls_context() -> ssl.SSLContext:
 
     # The system's own certificates, read only once an https address is used.
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def request_for(method: str, url: str, json: str | None, headers: Mapping[str, str]) -> httpx.Request:
+    """For the calls on a message's path. A client's `build_request` takes several times as long."""
+    headers = {**headers, "content-type": "application/json"}
+    timeout = {"connect": CONNECT_TIMEOUT}
+    return httpx.Request(method, _parsed(url), content=json, headers=headers, extensions={"timeout": timeout})
+
+
+_parsed = lru_cache(maxsize=256)(httpx.URL)
 
 
 def bearer(secret: str | None) -> dict[str, str]:

@@ -11,7 +11,7 @@ import httpx
 from pydantic import BaseModel
 
 from shared.errors import Failed, HomecrewError, TimedOut, Unavailable, error_for
-from shared.http import error_text, lines_of
+from shared.http import error_text, lines_of, request_for
 from shared.messages import Delivery, Reply, Wire
 from shared.models.chat import ModelFacts, OnText
 from shared.pairing import KEY_HEADER
@@ -27,7 +27,7 @@ class Link:
     def __init__(self, agent: Persona, http: httpx.AsyncClient, key: str, patience: float) -> None:
         self._agent = agent
         self._http = http
-        self._headers = {KEY_HEADER: key, "content-type": "application/json"}
+        self._headers = {KEY_HEADER: key}
         self._patience = patience
         self._facts: tuple[ModelFacts, float] | None = None
 
@@ -62,9 +62,8 @@ class Link:
         return await self._call(SyncAnswer, self._request("POST", "/sync", request), QUICK_SECONDS)
 
     def _request(self, method: str, path: str, body: Wire | None = None) -> httpx.Request:
-        content = body.to_json() if body else None
-        return self._http.build_request(
-            method, self._agent.address + path, content=content, headers=self._headers
+        return request_for(
+            method, self._agent.address + path, body.to_json() if body else None, self._headers
         )
 
     async def _call(self, shape: type[Shape], request: httpx.Request, seconds: float) -> Shape:

@@ -130,9 +130,11 @@ class Switchboard:
         """Moderate and store a message. Returns the notice that answers it, if it goes no further."""
         if not self.may_speak(sender := message.sender):
             raise notices.silenced(sender)
+        is_heard = self.may_speak(message.recipient)
         verdict, notice = self.words.check(labels(message)), None
         if not verdict.flagged:
-            verdict = await self.moderator.check(message.content, given)
+            # What cannot be delivered costs no model time.
+            verdict = await self.moderator.check(message.content, given, judge=is_heard)
         async with self.record.transaction() as transaction:
             if verdict.flagged or not earlier:
                 self._store(transaction, message, verdict, posted_by)
@@ -140,7 +142,8 @@ class Switchboard:
                 self.messages.set_aside(transaction, message, aside=False)
             if verdict.flagged:
                 notice = self._answer(transaction, notices.refusal(message, verdict.reason))
-            elif not self.may_speak(message.recipient):
+            elif not is_heard:
+                self.messages.set_aside(transaction, message, aside=True)
                 notice = self._answer(transaction, notices.shutdown_notice(message))
         if verdict.strike:
             await self.roster.sync(sender)

@@ -13,7 +13,7 @@ import httpx
 from pydantic import BaseModel
 
 from shared.errors import ContextOverflow, Failed, HomecrewError, TimedOut, Unavailable
-from shared.http import bearer, lines_of
+from shared.http import bearer, lines_of, request_for
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall
 from shared.models.server import ModelMissing
 from shared.models.thinking import Answer
@@ -106,7 +106,7 @@ class StreamingServer(ABC):
     async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
         model = str(body.get("model"))
-        request = self._http.build_request("POST", f"{self.url}{path}", json=body, headers=bearer(self._key))
+        request = request_for("POST", f"{self.url}{path}", json.dumps(body), bearer(self._key))
         first, later = self._settings.first_token_timeout, self._settings.silence_timeout
         with self._translated():
             async with asyncio.timeout(first):

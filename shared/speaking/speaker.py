@@ -5,8 +5,8 @@ import re
 from pydantic import JsonValue
 
 from shared.errors import ContextOverflow, Failed
-from shared.messages import MAX_CONTENT, Cue, Delivery, History, Performative, Reply
-from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, Turn
+from shared.messages import Cue, Delivery, History, Performative, Reply
+from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
 from shared.personas import Persona
 from shared.settings import Settings
 from shared.speaking.decisions import Decision, read_decision
@@ -36,7 +36,9 @@ class Speaker:
     async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
         if delivery.prompt:
             completion = await self._model.complete(delivery.prompt, on_text)
-            text = completion.text[:MAX_CONTENT].strip() or "(no text)"
+            text = (
+                "\n".join([completion.text, *map(_spelled_out, completion.tool_calls)]).strip() or "(no text)"
+            )
             return _reply(delivery, "respond", text, delivery.prompt, completion)
 
         prompt, completion, history = await self._converse(delivery, on_text)
@@ -80,6 +82,11 @@ class Speaker:
             Prompt(turns=turns, max_tokens=16, temperature=0, json_schema=_DECISION)
         )
         return read_decision(answer.text)
+
+
+def _spelled_out(call: ToolCall) -> str:
+    """As plain lines, so that what a call writes is moderated and recorded like any other text."""
+    return "\n".join([f"Calls {call.name}", *(f"{name}: {value}" for name, value in call.arguments.items())])
 
 
 def _shorter(history: History, delivery: Delivery) -> History:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import multiprocessing
 import signal
@@ -89,6 +90,7 @@ def run_service(
         if parent := multiprocessing.parent_process():
             loop.add_reader(parent.sentinel, stop.set)
         async with running(listener):
+            gc.freeze()  # What start-up made lives on, so the collector need not walk it again and again.
             on_ready()
             await stop.wait()
             if parent:

@@ -47,7 +47,7 @@ class Moderator:
 
     async def check(self, text: str, given: Sequence[str] = (), *, judge: bool = True) -> Verdict:
         """`given` is what the author was shown. A layer that is down is named in `skipped`."""
-        if len(text) <= _SHORT and not given:
+        if len(text) + sum(map(len, given)) <= _SHORT:
             listed, prose = self._read(text, given)
         else:
             listed, prose = await asyncio.to_thread(self._read, text, given)

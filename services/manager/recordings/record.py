@@ -45,6 +45,8 @@ class Record:
     def __init__(self, database: Database, last_event: int) -> None:
         self._database = database
         self._changed = asyncio.Event()
+        self._unpublished: list[Event] = []
+        database.after_commit = self._publish
         self.last_event = last_event
         # Each hears every event, in order, once it is stored and before it is acknowledged.
         self.listeners: list[Callable[[list[Event]], None]] = []
@@ -67,7 +69,7 @@ class Record:
             for undo in transaction.on_failure:
                 undo()
             raise
-        transaction.on_commit.append(lambda: self._publish(transaction))
+        transaction.on_commit.append(lambda: self._stored(transaction))
         await self._database.commit(transaction)
 
     async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
@@ -90,15 +92,20 @@ class Record:
         while self.last_event <= event_id:
             await self._changed.wait()
 
-    def _publish(self, transaction: Transaction) -> None:
-        if not transaction.events:
-            return
+    def _stored(self, transaction: Transaction) -> None:
         for position, event in transaction.events:
-            self.last_event = event.id = transaction.row_ids[position]
-        self._changed.set()
-        self._changed.clear()
-        for listener in self.listeners:
-            listener([event for _, event in transaction.events])
+            event.id = transaction.row_ids[position]
+            self._unpublished.append(event)
+
+    def _publish(self) -> None:
+        """Once for all the transactions that shared a commit."""
+        events, self._unpublished = self._unpublished, []
+        if events:
+            self.last_event = events[-1].id
+            self._changed.set()
+            self._changed.clear()
+            for listener in self.listeners:
+                listener(events)
 
 
 def _event_from(row: sqlite3.Row) -> Event:

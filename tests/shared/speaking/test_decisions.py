@@ -5,10 +5,27 @@ from hypothesis import strategies as st
 from shared.speaking.decisions import read_decision
 
 CASES = {
-    "accept": ["ACCEPT: fine", "**Approved.**", "LGTM", "ACCEPT. Looks good.", "I accept the design.", '{"decision": "accept"}'],
-    "reject": ["rejected", "I object.", "needs_changes", "not approved", "Decision: REJECT", "I cannot accept this."],
+    "accept": [
+        "ACCEPT: fine",
+        "**Approved.**",
+        "LGTM",
+        "ACCEPT. Looks good.",
+        "I accept the design.",
+        '{"decision": "accept"}',
+    ],
+    "reject": [
+        "rejected",
+        "I object.",
+        "needs_changes",
+        "not approved",
+        "Decision: REJECT",
+        "I cannot accept this.",
+    ],
     None: [
-        "maybe", "Accepts any input, so I reject it.", "Object storage is fine.", "ACCEPT/REJECT",
+        "maybe",
+        "Accepts any input, so I reject it.",
+        "Object storage is fine.",
+        "ACCEPT/REJECT",
         "",
         "ACCEPT or REJECT",
         "Acceptance tests are missing.",
