@@ -52,6 +52,10 @@ class Settings(BaseModel):
     first_token_timeout: float = Field(600, gt=0, alias="HOMECREW_FIRST_TOKEN_TIMEOUT")
     silence_timeout: float = Field(120, gt=0, alias="HOMECREW_SILENCE_TIMEOUT")
 
+    junit: FullPath | None = Field(None, alias="HOMECREW_JUNIT")
+    maven_url: str | None = Field(None, alias="HOMECREW_MAVEN_URL", repr=False)
+    chromium: FullPath | None = Field(None, alias="HOMECREW_CHROMIUM")
+
     # Personas name their own variables, so all of them are kept.
     environ: Mapping[str, str] = Field({}, repr=False)
 
