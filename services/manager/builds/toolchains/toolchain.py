@@ -20,6 +20,7 @@ Ending = Literal[
     "no_entry",  # there is nothing to start
 ]
 
+COMPILE_SECONDS = 60.0
 RUN_SECONDS = 10.0
 TEST_SECONDS = 60.0
 

@@ -1,0 +1,115 @@
+"""Running one confined command to its end, or to a limit."""
+
+import asyncio
+import os
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from services.manager.builds.sandbox.job import Job, Limit, Outcome, Sandbox
+
+WARDEN = Path(__file__).with_name("warden.py")
+CHECK_SECONDS = 0.1
+THREADS_PER_PROCESS = 8
+# What a file costs at least, so that a flood of empty ones counts too.
+BLOCK = 4096
+
+
+async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
+    started = time.monotonic()
+    lifeline, held = os.pipe()
+    with open(held, "wb") as hold:  # noqa: ASYNC230, PTH123
+        try:
+            warden = await _start(sandbox, job, lifeline)
+        finally:
+            os.close(lifeline)
+        assert warden.stdin
+        assert warden.stdout
+        assert warden.stderr
+        stopped: Limit | None = None
+
+        def stop(limit: Limit) -> None:
+            nonlocal stopped
+            stopped = stopped or limit
+            hold.close()
+
+        async def collect(stream: asyncio.StreamReader) -> str:
+            kept = bytearray()
+            while chunk := await stream.read(1 << 16):
+                kept += chunk
+                if len(kept) > job.limits.output:
+                    del kept[job.limits.output :]
+                    stop("output")
+            return kept.decode(errors="replace")
+
+        ended = asyncio.gather(warden.wait(), collect(warden.stdout), collect(warden.stderr))
+        try:
+            warden.stdin.write(job.stdin.encode(errors="replace"))
+            if not job.hold_stdin:
+                warden.stdin.close()
+            while not stopped and not (await asyncio.wait([ended], timeout=CHECK_SECONDS))[0]:
+                if time.monotonic() - started > job.seconds:
+                    stop("time")
+                elif limit := await asyncio.to_thread(_exceeded, warden.pid, job):
+                    stop(limit)
+        finally:
+            # On cancellation too, the processes are gone before their folder is removed.
+            hold.close()
+            code, stdout, stderr = await asyncio.shield(ended)
+            warden.stdin.close()
+    return Outcome(code, stdout, stderr, time.monotonic() - started, stopped)
+
+
+async def _start(sandbox: Sandbox, job: Job, lifeline: int) -> asyncio.subprocess.Process:
+    limits, temp = job.limits, str(job.scratch.temp)
+    with ExitStack() as opened:
+        launch = sandbox.confine(job, opened)
+        descriptors = (lifeline, launch.ruleset, launch.seccomp)
+        tasks = _tasks_running() + limits.processes * THREADS_PER_PROCESS
+        numbers = ",".join(map(str, (*descriptors, limits.memory, limits.file_size, tasks)))
+        return await asyncio.create_subprocess_exec(
+            *(sys.executable, "-I", "-S", WARDEN, numbers, *launch.command),
+            cwd=job.scratch.project,
+            env={"PATH": "/usr/bin:/bin", "HOME": temp, "TMPDIR": temp, "LANG": "C.UTF-8", **job.env},
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            pass_fds=[descriptor for descriptor in descriptors if descriptor >= 0],
+            start_new_session=True,
+        )
+
+
+def _tasks_running() -> int:
+    """The kernel's limit is on all that a user runs, so a job's share goes on top of what runs now."""
+    if sys.platform == "linux":
+        return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+    return len(psutil.pids())
+
+
+def _exceeded(warden: int, job: Job) -> Limit | None:
+    """The kernel limits each process and file. This limits their sum."""
+    try:
+        processes = psutil.Process(warden).children(recursive=True)
+    except psutil.Error:
+        return None
+    if len(processes) > job.limits.processes:
+        return "processes"
+    memory = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            memory += process.memory_info().rss
+    if memory > job.limits.memory:
+        return "memory"
+    disk, folders = 0, [str(job.scratch.root)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                disk += max(entry.stat(follow_symlinks=False).st_size, BLOCK)
+                if disk > job.limits.disk:
+                    return "disk"
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return None
