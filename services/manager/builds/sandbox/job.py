@@ -15,6 +15,7 @@ Limit = Literal["time", "output", "memory", "processes", "disk"]
 LINUX_SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share"),
     *("/usr/local/lib", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime"),
+    "/etc/mime.types",
 )
 
 

@@ -21,11 +21,10 @@ BLOCK = 4096
 async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
     started = time.monotonic()
     lifeline, held = os.pipe()
-    with open(held, "wb") as hold:  # noqa: ASYNC230, PTH123
-        try:
-            warden = await _start(sandbox, job, lifeline)
-        finally:
-            os.close(lifeline)
+    with ExitStack() as opened:
+        opened.callback(os.close, lifeline)
+        hold = opened.enter_context(os.fdopen(held, "wb", buffering=0))
+        warden = await _start(sandbox, job, lifeline)
         assert warden.stdin
         assert warden.stdout
         assert warden.stderr
@@ -33,8 +32,9 @@ async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
 
         def stop(limit: Limit) -> None:
             nonlocal stopped
-            stopped = stopped or limit
-            hold.close()
+            if not stopped and not hold.closed:
+                stopped = limit
+                hold.write(b".")
 
         async def collect(stream: asyncio.StreamReader) -> str:
             kept = bytearray()
@@ -57,7 +57,7 @@ async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
                     stop(limit)
         finally:
             # On cancellation too, the processes are gone before their folder is removed.
-            hold.close()
+            hold.write(b".")
             code, stdout, stderr = await asyncio.shield(ended)
             warden.stdin.close()
     return Outcome(code, stdout, stderr, time.monotonic() - started, stopped)
@@ -71,7 +71,7 @@ async def _start(sandbox: Sandbox, job: Job, lifeline: int) -> asyncio.subproces
         tasks = _tasks_running() + limits.processes * THREADS_PER_PROCESS
         numbers = ",".join(map(str, (*descriptors, limits.memory, limits.file_size, tasks)))
         return await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", WARDEN, numbers, *launch.command),
+            *(sys.executable, "-I", "-S", WARDEN, numbers, job.scratch.root, *launch.command),
             cwd=job.scratch.project,
             env={"PATH": "/usr/bin:/bin", "HOME": temp, "TMPDIR": temp, "LANG": "C.UTF-8", **job.env},
             stdin=asyncio.subprocess.PIPE,

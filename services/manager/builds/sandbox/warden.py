@@ -54,7 +54,7 @@ def end(target: int) -> None:
         return
 
 
-def main(numbers: str, command: list[str]) -> int:
+def main(numbers: str, scratch: str, command: list[str]) -> int:
     lifeline, ruleset, seccomp, memory, file_size, tasks = map(int, numbers.split(","))
     linux = sys.platform == "linux"
     if linux:
@@ -78,9 +78,12 @@ def main(numbers: str, command: list[str]) -> int:
         finally:
             os._exit(CANNOT_START)
 
+    abandoned = False
+
     def end_when_let_go() -> None:
-        # The read returns when the manager closes its end, or dies. The child may have no group yet.
-        os.read(lifeline, 1)
+        # The manager sends a byte to stop the job. The pipe closes without one when the manager dies.
+        nonlocal abandoned
+        abandoned = not os.read(lifeline, 1)
         end(child)
 
     _thread.start_new_thread(end_when_let_go, ())
@@ -92,8 +95,10 @@ def main(numbers: str, command: list[str]) -> int:
                 code = os.waitstatus_to_exitcode(status)
                 end(-child)
     except ChildProcessError:
+        if abandoned:
+            os.execv("/bin/rm", ["rm", "-rf", scratch])
         return code if code >= 0 else 128 - code
 
 
 if __name__ == "__main__":
-    os._exit(main(sys.argv[1], sys.argv[2:]))
+    os._exit(main(sys.argv[1], sys.argv[2], sys.argv[3:]))

@@ -25,7 +25,8 @@ from shared.errors import HomecrewError, Unavailable
 from shared.settings import Settings
 
 COMPILATIONS_KEPT = 8
-MAIN = re.compile(r"^[^/*\n]*\bstatic\s+(?:\w+\s+){0,2}void\s+main\s*\(", re.MULTILINE)
+MAIN = re.compile(r"\bstatic\s+(?:\w+\s+){0,2}void\s+main\s*\(")
+NOT_CODE = re.compile(r'//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?')
 PACKAGE = re.compile(r"^[ \t]*package\s+([\w.]+)\s*;", re.MULTILINE)
 READS_INPUT = re.compile(r"\bSystem\.in\b")
 SCANNER_AT_END = re.compile(r"java\.util\.NoSuchElementException.*\n\tat java\.base/java\.util\.Scanner\.")
@@ -54,10 +55,11 @@ class JavaToolchain:
         return path.endswith(".java") and not self.is_test(path) and not _in_test_folder(path)
 
     def is_test(self, path: str) -> bool:
-        return bool(re.fullmatch(r"(\w*Tests?|Test[A-Z]\w*)\.java", PurePosixPath(path).name))
+        named = re.fullmatch(r"(\w*Tests?|Test[A-Z]\w*)\.java", PurePosixPath(path).name)
+        return bool(named) and not path.startswith("src/main/")
 
     def is_entry_point(self, path: str, content: str) -> bool:
-        return self.is_source(path) and bool(MAIN.search(content))
+        return self.is_source(path) and bool(MAIN.search(NOT_CODE.sub("", content)))
 
     def entry_point(self, files: Files) -> str | None:
         entries = [path for path in files if self.is_entry_point(path, results.text_of(files[path]))]
@@ -71,7 +73,7 @@ class JavaToolchain:
         if not sources:
             return Compiled(ok=False, output="There is no Java file.")
         # The program itself must compile without JUnit, as it does when it is run.
-        jars = [] if all(map(self.is_source, sources)) else await junit_jars(self._settings)
+        jars = [] if sources == self._program(files) else await junit_jars(self._settings)
         return (await self._compile(sources, jars)).result.model_copy(deep=True)
 
     async def run(
@@ -87,7 +89,7 @@ class JavaToolchain:
         nothing = results.nothing_to_start(entry, "a class with public static void main(String[] args)")
         if not entry or entry not in files:
             return nothing
-        sources = {path: files[path] for path in files if self.is_source(path) or path == entry}
+        sources = self._program(files) | {entry: files[entry]}
         classes = await self._compile(sources, [])
         if not classes.result.ok:
             return Ran(ok=False, ending="crashed", output=classes.result.output)
@@ -124,7 +126,8 @@ class JavaToolchain:
     async def test(
         self, files: Files, *, only: Collection[str] | None = None, timeout: float = TEST_SECONDS
     ) -> Tested:
-        files, tests, problems = results.chosen_tests(files, only, self.is_test)
+        with_cases = {path for path in files if self.is_test(path) and _uses_junit(files[path])}
+        files, tests, problems = results.chosen_tests(files, only, with_cases.__contains__)
         jars = await junit_jars(self._settings)
         sources = _java(files)
         while tests and not (classes := await self._compile(sources, jars)).result.ok:
@@ -146,6 +149,14 @@ class JavaToolchain:
             arguments = [*path, "-ea", "homecrew.RunTests", str(scratch.root / "report"), *chosen]
             job = (await self._jdk()).job(scratch, "java", arguments, timeout, jars)
             return results.read_report(job, await self._confinement.run(job), problems)
+
+    def _program(self, files: Files) -> dict[str, str | bytes]:
+        """A class such as TestScore is named like a test, and may still be part of the program."""
+        return {
+            path: content
+            for path, content in _java(files).items()
+            if self.is_source(path) or not (_in_test_folder(path) or _uses_junit(content))
+        }
 
     async def _jdk(self) -> Jdk:
         self._found = self._found or await find_jdk(self._settings.environ.get("JAVA_HOME"))
@@ -171,6 +182,10 @@ class JavaToolchain:
 
 def _java(files: Files) -> dict[str, str | bytes]:
     return {path: content for path, content in files.items() if path.endswith(".java")}
+
+
+def _uses_junit(content: str | bytes) -> bool:
+    return bool(re.search(r"\borg\.junit\b|@Test\b", results.text_of(content)))
 
 
 def _in_test_folder(path: str) -> bool:

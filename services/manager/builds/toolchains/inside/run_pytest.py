@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import traceback
+import unittest
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, TextIO
@@ -14,7 +15,8 @@ from typing import Any, TextIO
 import pytest
 
 OPTIONS = (
-    *("-c", os.devnull, "--rootdir=.", "--noconftest", "--disable-plugin-autoload", "--capture=sys"),
+    *("-c", os.devnull, "--rootdir=.", "--confcutdir=.", "--noconftest", "--disable-plugin-autoload"),
+    "--capture=sys",
     *("--import-mode=importlib", "--continue-on-collection-errors", "--tb=no", "--color=no", "-q"),
     # A test that returns False has not passed.
     *("-W", "error::pytest.PytestReturnNotNoneWarning"),
@@ -46,7 +48,10 @@ class Reporter:
 
     def raised_by_the_code(self, error: BaseException) -> bool:
         """Only a test may skip itself."""
-        return any(path not in self.tests for path, _ in self.frames(error))
+        frames = self.frames(error)
+        if isinstance(error.__context__, unittest.SkipTest):  # pytest has put its own error in its place
+            frames = self.frames(error.__context__)
+        return any(path not in self.tests for path, _ in frames)
 
     def describe(self, error: BaseException) -> str:
         if isinstance(error, pytest.Collector.CollectError) and error.__cause__:
@@ -92,8 +97,10 @@ class Reporter:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        raised = call.excinfo
         report = yield
-        error = call.excinfo.value if call.excinfo else None
+        raised = raised or call.excinfo  # pytest fills it in late for unittest's cases
+        error = raised.value if raised else None
         excused = item.get_closest_marker("xfail")
         if report.failed or (error and not excused and self.raised_by_the_code(error)):
             self.write(item.nodeid, "failed", self.describe(error) if error else report.longreprtext)

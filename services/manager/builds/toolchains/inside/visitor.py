@@ -17,15 +17,16 @@ FIELDS = (
 CONTROLS = "button, a, summary, [role=button], [onclick], input[type=button], input[type=submit]"
 BOXES = "input[type=checkbox], input[type=radio], [role=checkbox]"
 # Typed text is not something that the page shows, or typing alone would satisfy a check.
-SHOWN = """() => [
+SHOWN = """typed => [
     document.body?.innerText ?? "",
-    ...[...document.querySelectorAll(":is(input, textarea):is([readonly], :disabled)")]
-        .filter(field => field.checkVisibility()).map(field => field.value),
+    ...[...document.querySelectorAll("textarea, input:not([type=checkbox], [type=radio], [type=password])")]
+        .filter(field => field.checkVisibility() && !typed.includes(field.value)).map(field => field.value),
 ].join("\\n").trim()"""
 CONTENT = """found => found.map(e => e.matches("input, textarea") ? e.value
     : e.matches("select") ? e.selectedOptions[0]?.text ?? "" : e.innerText ?? e.textContent).join("\\n")"""
 NAMES = """found => found.map(e => e.innerText?.trim() || e.labels?.[0]?.innerText.trim() || e.placeholder
-    || e.ariaLabel || (e.id && "#" + e.id) || e.value).filter(Boolean)"""
+    || e.ariaLabel || (e.id && "#" + e.id) || e.getAttribute("value")
+    || e.parentElement.innerText).filter(Boolean)"""
 SETTLED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -35,14 +36,15 @@ class StepFailed(Exception):
 
 def shows(shown: str, wanted: str) -> bool:
     """Case and spacing aside, and as whole words and numbers: "1" is not in "10", "1.5" or "-1"."""
-    shown, wanted = (" ".join(text.casefold().split()) for text in (shown, wanted))
+    shown, wanted = (" ".join(text.split()) for text in (shown, wanted))
     if not wanted:
         return not shown
     before = (
-        r"(?<!\d)(?<!\d[.,])(?<!(?<!\w)-)" if wanted[0].isdigit() else r"(?<![a-z])" * wanted[0].isalpha()
+        r"(?<!\d)(?<!\d[.,])(?<!(?<!\w)-)" if wanted[0].isdigit() else r"(?<![a-zA-Z])" * wanted[0].isalpha()
     )
+    # A capital starts a new word: a label and its button often touch, as in "milkDelete".
     after = r"(?!\d|[.,]\d*[1-9])" if wanted[-1].isdigit() else r"(?![a-z])" * wanted[-1].isalpha()
-    return bool(re.search(before + re.escape(wanted) + after, shown))
+    return bool(re.search(f"{before}(?i:{re.escape(wanted)}){after}", shown))
 
 
 async def patiently() -> AsyncIterator[None]:
@@ -57,6 +59,7 @@ class Visitor:
         self.page = page
         # What alert() and confirm() said since the last action.
         self.dialogs: list[str] = []
+        self.typed: list[str] = []
         page.set_default_timeout(ACTION_MILLISECONDS)
 
     async def take(self, step: dict[str, Any]) -> None:
@@ -77,7 +80,8 @@ class Visitor:
                 "color",
             )
             await field.fill("" if typed else text)
-            await field.press_sequentially(text if typed else "")
+            await self.page.keyboard.type(text if typed else "")
+            self.typed.append(await self.page.evaluate("document.activeElement.value ?? ''"))
         elif action == "click":
             await (await self.find(target, CONTROLS, step["within"], or_anything=True)).first.click()
         elif action in ("check", "uncheck"):
@@ -90,6 +94,7 @@ class Visitor:
         elif action == "press":
             await self.press(text, target)
         elif action == "reload":
+            self.typed.clear()
             await self.page.reload()
         else:
             await asyncio.sleep(step["number"])
@@ -109,7 +114,7 @@ class Visitor:
         await self.page.wait_for_load_state()
 
     async def text(self) -> str:
-        return "\n".join([await self.page.evaluate(SHOWN), *self.dialogs])
+        return "\n".join([await self.page.evaluate(SHOWN, self.typed), *self.dialogs])
 
     async def look(self, wanted: str, target: str, *, present: bool) -> None:
         async for _ in patiently():
@@ -157,6 +162,9 @@ class Visitor:
             with suppress(Error):  # not every name is a valid selector
                 if await found.count():
                     return await self.nearest(found, within) if within else found
+        # A checkbox is often known only by the text beside it.
+        if kind == BOXES:
+            return await self.nearest(self.page.locator(kind).filter(visible=True), within or name)
         return None
 
     def readings(self, name: str, kind: str) -> Iterator[Locator]:
@@ -180,13 +188,12 @@ class Visitor:
                 if name != "*":
                     yield page.locator(f"css={name}")
             yield page.get_by_text(pattern) if kind == "*" else page.locator(kind).filter(has_text=pattern)
-        if kind == BOXES:
-            yield page.locator("li, tr, :has(> input)").filter(has_text=part).last.locator(BOXES)
 
     async def nearest(self, found: Locator, within: str) -> Locator | None:
         """The one that shares the smallest part of the page with what `within` names."""
-        anchor = await self.match(within, "*")
-        if not anchor:
+        # A row's text often runs into its button's, as in "milkDelete".
+        anchor = await self.match(within, "*") or self.page.get_by_text(within).filter(visible=True)
+        if not await anchor.count():
             return None
         index = await found.evaluate_all(
             """(found, anchor) => {
