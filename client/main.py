@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.text import Text
 
-from client.commands import ask, care, demo, doctor, models, moderation, serving
+from client.commands import ask, build, care, demo, doctor, models, moderation, serving
 from client.terminal import err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    build.build,
     serving.up,
     ask.ask,
     demo.discuss,
@@ -36,6 +37,12 @@ model_commands = typer.Typer(help="Get the team's models.", no_args_is_help=True
 model_commands.command()(models.setup)
 model_commands.command()(models.pull)
 app.add_typer(model_commands, name="models")
+
+build_commands = typer.Typer(help="Look after builds.", no_args_is_help=True)
+build_commands.command("list")(build.list_builds)
+for action in (build.show, build.cancel, build.resume, build.ready):
+    build_commands.command()(action)
+app.add_typer(build_commands, name="builds")
 
 flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)
 flag_commands.command("list")(moderation.list_flags)

@@ -11,18 +11,24 @@ from rich.console import Console
 from rich.text import Text
 
 from client.terminal import JsonOption, YesOption, err, out, print_json, text_argument
-from shared.errors import InvalidInput
+from shared.errors import HomecrewError, InvalidInput
 from shared.text import one_line
 
 if TYPE_CHECKING:
     from client.api import Api
     from client.scenario import Step
 
+BUILD_SECONDS = 120
 ScenarioOption = Annotated[str, typer.Option(help="A built-in scenario's name, or a TOML file.")]
 
 
-def demo(scenario: ScenarioOption = "dev-team", as_json: JsonOption = False, yes: YesOption = False) -> None:
-    """Watch the team plan a small web application."""
+def demo(
+    scenario: ScenarioOption = "dev-team",
+    build: Annotated[bool, typer.Option(help="End by building one small piece.")] = True,
+    as_json: JsonOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Watch the team plan a small web application, and build one piece of it."""
     from client.scenario import load_scenario
     from client.team import connected, run
     from shared.personas import load_team
@@ -39,6 +45,8 @@ def demo(scenario: ScenarioOption = "dev-team", as_json: JsonOption = False, yes
                 log = Console(file=file, markup=False, force_terminal=False, soft_wrap=True)
                 consoles = [log] if as_json else [log, out]
                 result = await _meeting(api, chosen.title, chosen.topic, chosen.steps, consoles)
+                if build:
+                    result["build"] = await _small_build(api, consoles)
             return result | {"log": str(path)}
 
     result = run(show())
@@ -87,6 +95,25 @@ def _ask_for_topic() -> str:
         return text_argument(["-"])
     err.print("What should the team discuss? ", end="")
     return sys.stdin.readline()
+
+
+async def _small_build(api: "Api", consoles: list[Console]) -> dict[str, Any]:
+    """A machine that cannot build has still seen the demo, so that is said and is no error."""
+    from client.building import follow, ready_order, show_build
+
+    order = ready_order("slug") | {"project": "demo-slug", "fresh": True, "maxSeconds": BUILD_SECONDS}
+    for console in consoles:
+        console.print(Text("The team builds one small piece, and runs it", "bold"), end="\n\n")
+        console.print(order["request"], end="\n\n")
+    try:
+        built = await follow(api, "/builds", order, consoles)
+    except HomecrewError as error:
+        for console in consoles:
+            console.print(one_line(f"Nothing was built: {error}"))
+        return {"error": str(error)}
+    for console in consoles:
+        show_build(built, console)
+    return built.model_dump(mode="json", exclude_none=True)
 
 
 async def _meeting(

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 
+from services.manager.builds import routes as build_routes
+from services.manager.builds.service import Builds
 from services.manager.manager import Manager, open_manager
 from services.manager.routes import events, messages, moderation, team, threads
 from shared.personas import Persona, Team
@@ -19,7 +21,11 @@ from shared.web.server import serving
 async def running(
     settings: Settings, crew: Team, me: Persona, listener: socket.socket
 ) -> AsyncIterator[None]:
-    async with open_manager(settings, crew) as manager, serving(create_app(manager), listener):
+    async with (
+        open_manager(settings, crew) as manager,
+        Builds.open(settings, manager.record, manager.switchboard) as builds,
+        serving(create_app(manager, builds), listener),
+    ):
         # Agents may have worked alone while the manager was away.
         collecting = [asyncio.create_task(manager.roster.sync(agent)) for agent in crew.agents]
         try:
@@ -30,8 +36,9 @@ async def running(
             await asyncio.wait(collecting)
 
 
-def create_app(manager: Manager) -> FastAPI:
+def create_app(manager: Manager, builds: Builds) -> FastAPI:
     app = new_app(manager.settings, manager.team.manager, manager.keys)
     for subject in (messages, team, threads, events, moderation):
         app.include_router(subject.router(manager))
+    app.include_router(build_routes.router(builds))
     return app

@@ -1,0 +1,97 @@
+"""One build in progress: what its steps share."""
+
+import hashlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from services.manager.builds.assignment import Assignment, texts
+from services.manager.builds.briefing import Prompts, briefing
+from services.manager.builds.checks.evidence import Version
+from services.manager.builds.checks.examine import Examiner
+from services.manager.builds.crew import Crew
+from services.manager.builds.journal import Journal
+from services.manager.builds.toolchains.toolchain import Files
+from services.manager.builds.workspace import Workspace
+from shared.builds import Check
+from shared.errors import HomecrewError
+from shared.models.chat import Prompt, Turn, estimate_tokens
+
+MOST_FILES = 8
+MOST_CHECKS = 5
+# For the chat template, and the start of the reply.
+_MARGIN = 100
+
+
+class PlannedFile(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    path: str
+    purpose: str = ""
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    # The limits steer a model that follows the schema, and refuse nothing from one that does not.
+    files: list[PlannedFile] = Field([], json_schema_extra={"minItems": 1, "maxItems": MOST_FILES})
+    checks: list[str] = Field([], json_schema_extra={"maxItems": MOST_CHECKS})
+
+
+@dataclass
+class Job:
+    work: Assignment
+    crew: Crew
+    journal: Journal
+    workspace: Workspace
+    prompts: Prompts
+    examiner: Examiner
+    best: Version
+    plan: Plan = field(default_factory=Plan)
+    # Which phase and round this is.
+    place: str = "plan"
+    # Agents whose chat template was seen to begin a new turn, rather than go on from a given start.
+    starts_afresh: set[str] = field(default_factory=set)
+
+    def key(self, step: str, files: Files) -> str:
+        """Names a step by the code that it starts from. Its prompt quotes output, which may vary."""
+        code = repr(sorted(texts(files).items())).encode()
+        return f"{self.place}/{step}/{hashlib.sha256(code).hexdigest()[:16]}"
+
+    async def prompt(
+        self,
+        agent: str,
+        system: str,
+        task: str,
+        max_tokens: int,
+        *,
+        files: Mapping[str, str],
+        needed: Sequence[str] = (),
+        checks: Sequence[Check] = (),
+    ) -> Prompt:
+        context = (await self.crew.facts(agent)).context
+        max_tokens = min(max_tokens, context * 2 // 5)
+        room = context - max_tokens - estimate_tokens(system) - _MARGIN
+        text = briefing(self.work.request, task, files=files, needed=needed, checks=checks, tokens=room)
+        turns = [Turn(role="system", content=system), Turn(role="user", content=text)]
+        # Code repeats itself by nature, and a penalty for that bends it.
+        return Prompt(turns=turns, max_tokens=max_tokens, temperature=0, repeat_penalty=1.0)
+
+    async def end_round(self, version: Version) -> None:
+        if self.journal.replaying:
+            return
+        state, checks = self.journal.state, version.checks.values()
+        found = " ".join(check.summary for check in checks).strip()
+        state.build.usage.rounds += 1
+        state.last_commit = await self.workspace.save(version.files, f"{self.place.capitalize()}: {found}")
+        await self.journal.note(f"Round {self.place}: {found}", "\n".join(c.output for c in checks).strip())
+
+    @asynccontextmanager
+    async def helping(self, step: str) -> AsyncIterator[None]:
+        """A step that the build can do without."""
+        try:
+            yield
+        except HomecrewError as error:
+            await self.journal.note(f"Going on without {step}: {error}")

@@ -1,0 +1,60 @@
+"""Builds and their finished steps, in the record."""
+
+from pydantic import BaseModel
+
+from services.manager.recordings.record import Record, Transaction
+from shared.builds import Build, Order
+from shared.errors import NotFound
+from shared.models.chat import Completion
+
+
+class State(BaseModel):
+    """With its stored steps, all that it takes to run a build again up to where it stopped."""
+
+    order: Order
+    build: Build
+    base_commit: str | None = None
+    last_commit: str | None = None
+    # Resuming a build that ran out of rounds gives it as many again.
+    allowances: int = 1
+
+
+class Store:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    async def get(self, build_id: str) -> State:
+        """A project's name stands for its latest build."""
+        for state in await self._where("id = ?1 OR project = ?1", build_id):
+            return state
+        raise NotFound("There is no build or project of that name. `homecrew builds list` shows them.")
+
+    async def latest(self, project: str | None = None) -> list[State]:
+        return await self._where("?1 IS NULL OR project = ?1", project)
+
+    async def unfinished(self) -> list[State]:
+        return await self._where("is_over = ?", False)
+
+    def put(self, transaction: Transaction, state: State) -> None:
+        build = state.build
+        transaction.execute(
+            "INSERT INTO builds (id, project, is_over, state) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT (id) DO UPDATE SET is_over = ?3, state = ?4",
+            [build.id, build.project, build.is_over, state.model_dump_json()],
+        )
+        if build.is_over and not build.is_resumable:
+            transaction.execute("DELETE FROM build_steps WHERE build_id = ?", [build.id])
+
+    async def steps(self, build_id: str) -> dict[str, Completion]:
+        rows = await self._record.rows(
+            "SELECT key, completion FROM build_steps WHERE build_id = ?", [build_id]
+        )
+        return {key: Completion.model_validate_json(completion) for key, completion in rows}
+
+    def put_step(self, transaction: Transaction, build_id: str, key: str, completion: Completion) -> None:
+        values = [build_id, key, completion.model_dump_json()]
+        transaction.execute("INSERT OR REPLACE INTO build_steps VALUES (?, ?, ?)", values)
+
+    async def _where(self, condition: str, value: object) -> list[State]:
+        query = f"SELECT state FROM builds WHERE {condition} ORDER BY seq DESC LIMIT 100"
+        return [State.model_validate_json(state) for (state,) in await self._record.rows(query, [value])]

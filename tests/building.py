@@ -1,0 +1,82 @@
+"""A team whose model answers each kind of build step from a script of its own."""
+
+import json
+from collections import defaultdict, deque
+from pathlib import Path
+
+from services.manager.builds.toolchains.choice import toolchains
+from tests.crew import until
+from tests.needs import need
+from tests.scripted_ollama import text_of
+
+STEPS = {
+    "You plan": "plan",
+    "You are an expert": "code",
+    "You review": "review",
+    "You write short, correct tests": "tests",
+    "You tell people": "package",
+    "You report": "report",
+}
+DOUBLE = "Write double(n) in twice.py. double(2) == 4 and double(5) == 10."
+RIGHT = "def double(n):\n    return 2 * n\n"
+WRONG = "def double(n):\n    return n + 2\n"
+USER_TEST = "from twice import double\n\ndef test_double():\n    assert double(21) == 42\n"
+
+
+def fenced(code, name="", tag="python"):
+    return f"{name}\n```{tag}\n{code}```\n".lstrip()
+
+
+def planned(*paths):
+    return json.dumps(
+        {"files": [{"path": path, "purpose": "a part"} for path in paths], "checks": ["It works"]}
+    )
+
+
+class Builder:
+    def __init__(self, crew):
+        self.crew = crew
+        self.asked = defaultdict(list)
+        self._answers = defaultdict(lambda: deque(["That sounds fine."]))
+        crew.ollama.default = self._answer
+
+    async def needs(self, language):
+        missing = await toolchains(self.crew.settings)[language].missing()
+        need(not missing, f"the {language} toolchain ({missing})")
+        return self
+
+    def says(self, **answers):
+        """For each kind of step, its answers in order. The last is given for ever."""
+        self._answers.update({step: deque(texts) for step, texts in answers.items()})
+
+    def _answer(self, request):
+        step = next((step for start, step in STEPS.items() if text_of(request).startswith(start)), "other")
+        self.asked[step].append(request)
+        return self._answers[step].popleft() if len(self._answers[step]) > 1 else self._answers[step][0]
+
+    def folder(self, project="app") -> Path:
+        return self.crew.home / "workspace" / project
+
+    async def start(self, request=DOUBLE, project="app", **fields):
+        response = await self.crew.post("/builds", {"request": request, "project": project, **fields})
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    async def result(self, build_id):
+        async def over():
+            build = (await self.crew.get(f"/builds/{build_id}")).json()
+            return build["status"] not in ("queued", "running") and build
+
+        return await until(over, 180)
+
+    async def build(self, *arguments, **fields):
+        return await self.result(await self.start(*arguments, **fields))
+
+    async def resume(self, build_id):
+        response = await self.crew.post(f"/builds/{build_id}/resume")
+        assert response.status_code == 202, response.text
+        return await self.result(build_id)
+
+
+def check(build, kind):
+    return next(one for one in build["checks"] if one["kind"] == kind)
