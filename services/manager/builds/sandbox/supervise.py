@@ -60,6 +60,8 @@ async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
             hold.write(b".")
             code, stdout, stderr = await asyncio.shield(ended)
             warden.stdin.close()
+            with suppress(ConnectionError):  # the program need not read its input
+                await warden.stdin.wait_closed()
     return Outcome(code, stdout, stderr, time.monotonic() - started, stopped)
 
 

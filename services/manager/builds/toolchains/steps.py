@@ -38,13 +38,17 @@ FORMS: dict[str, tuple[Action, tuple[str, ...]]] = {
     rf"(?:(?:should |do )?not|don't) see @{_PLACE}?": ("not see", ("text", "target")),
     r"count (\d{1,6}) @": ("count", ("target",)),
     r"(?:reload|refresh)(?: page)?": ("reload", ()),
-    r"wait (\d{1,6}(?:\.\d+)?)(?: ?s| seconds?)?": ("wait", ()),
+    r"wait(?: for)? (\d{1,6}(?:\.\d+)?)(?: ?s| seconds?)?": ("wait", ()),
 }
 QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"|“([^”]*)”|(?<!\w)\'([^\']*)\'|`([^`]*)`')
 FILLER = re.compile(r"\b(?:the|button|field|input|box|checkbox|link|key|text|i|then|and)\b")
 LIST_MARK = re.compile(r"^(?:[-*]|\d+[.)]) +")
 HEADING = re.compile(r"test\b[ \d]*:?(.*)", re.IGNORECASE)
-BARE = re.compile(r"(click|press|see|not see|check|uncheck) +([^\"“'`]+)", re.IGNORECASE)
+REMARK = re.compile(r"(?<=[\"”'`]) +(?:\([^\"“]*\)|(?:#|//) [^\"“]*)$")
+BARE = re.compile(
+    r"(click|press|type|see|not see|check|uncheck) +([^\"“'`]+?)( in(?:to)? .+)?", re.IGNORECASE
+)
+BARE_TARGET = re.compile(r"( in(?:to)? )([\w#.-]*\w)$")
 
 
 class Step(BaseModel):
@@ -92,8 +96,10 @@ def parse_steps(text: str, name: str) -> list[Scenario]:
 
 
 def _step(line: str, number: int) -> Step | None:
-    bare = BARE.fullmatch(line)
-    quoted = f'{bare[1]} "{bare[2]}"' if bare else line
+    quoted = REMARK.sub("", line)
+    if bare := BARE.fullmatch(quoted):
+        quoted = f'{bare[1]} "{bare[2]}"{bare[3] or ""}'
+    quoted = BARE_TARGET.sub(r'\1"\2"', quoted)
     parts = [re.sub(r'\\(["\\])', r"\1", found[found.lastindex or 0]) for found in QUOTED.finditer(quoted)]
     shape = " ".join(FILLER.sub("", QUOTED.sub(" @ ", quoted).lower()).rstrip(".; ").split())
     if shape.count("@") != len(parts):

@@ -104,7 +104,9 @@ class Visitor:
         if target:
             await (await self.find(target, FIELDS)).first.focus()
         try:
-            await self.page.keyboard.press(key[:1].upper() + key[1:] if len(key) > 1 else key)
+            await self.page.keyboard.press(
+                key.title() if key[1:] and (key.islower() or key.isupper()) else key
+            )
         except Error:  # people also press buttons
             await (await self.find(key, CONTROLS)).first.click()
 
