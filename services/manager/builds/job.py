@@ -14,6 +14,7 @@ from services.manager.builds.checks.examine import Examiner
 from services.manager.builds.crew import Crew
 from services.manager.builds.journal import Journal
 from services.manager.builds.toolchains.toolchain import Files
+from services.manager.builds.tools import signatures
 from services.manager.builds.workspace import Workspace
 from shared.builds import Check
 from shared.errors import HomecrewError
@@ -70,11 +71,16 @@ class Job:
         files: Mapping[str, str],
         needed: Sequence[str] = (),
         checks: Sequence[Check] = (),
+        has_tools: bool = False,
     ) -> Prompt:
         context = (await self.crew.facts(agent)).context
         max_tokens = min(max_tokens, context * 2 // 5)
-        room = context - max_tokens - estimate_tokens(system) - _MARGIN
+        offer = self.prompts.task("tools", tools=signatures()) if has_tools else ""
+        room = context - max_tokens - estimate_tokens(system + offer) - _MARGIN
         text = briefing(self.work.request, task, files=files, needed=needed, checks=checks, tokens=room)
+        # Small models recite the form of a call, so it is shown only where a file could not be.
+        if offer and not all(code.rstrip() in text for code in files.values()):
+            text += f"\n{offer}"
         turns = [Turn(role="system", content=system), Turn(role="user", content=text)]
         # Code repeats itself by nature, and a penalty for that bends it.
         return Prompt(turns=turns, max_tokens=max_tokens, temperature=0, repeat_penalty=1.0)

@@ -45,6 +45,13 @@ def signatures() -> str:
     return ", ".join(f"{name}({', '.join(_TOOLS[name][1])})" for name in READERS_TOOLS)
 
 
+def are_worth_using(calls: list[ToolCall], used: list[ToolCall]) -> bool:
+    """Small models call tools that do not exist, or the same one for ever. Adds the calls to `used`."""
+    new = [call for call in calls if call.name in READERS_TOOLS and call not in used]
+    used += new
+    return bool(new)
+
+
 def path_in(call: ToolCall, known: Collection[str]) -> str:
     given = (call.arguments.get(name) for name in ("path", "file_path", "filename", "file", "name"))
     return clean_path(str(next(filter(None, given), "")), known)

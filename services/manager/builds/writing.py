@@ -9,11 +9,12 @@ from services.manager.builds.briefing import fence_for
 from services.manager.builds.checks.examples import parse
 from services.manager.builds.crew import LIVELY
 from services.manager.builds.edits import refusal
+from services.manager.builds.imports import with_imports
 from services.manager.builds.job import Job
 from services.manager.builds.toolchains.toolchain import Files
 from shared.builds import Check
 from shared.errors import ContextOverflow
-from shared.models.chat import Completion, Prompt, Turn, estimate_tokens
+from shared.models.chat import Completion, Prompt, ToolCall, Turn, estimate_tokens
 
 FUNCTION_TOKENS = 400
 FILE_TOKENS = 2000
@@ -47,6 +48,7 @@ class Writing:
 async def write(job: Job, step: Writing, files: Files) -> Files | None:
     """The project with what the agent wrote, or None if that came to nothing."""
     prompt, draft, tries = await _first_prompt(job, step), dict(files), step.tries
+    used: list[ToolCall] = []
     for turn in range(MOST_TURNS):
         key = job.key(f"{step.path}/{turn}", files)
         try:
@@ -65,14 +67,14 @@ async def write(job: Job, step: Writing, files: Files) -> Files | None:
         job.journal.state.build.usage.tool_calls += 0 if job.journal.replaying else len(reading.calls)
         if reading.files and not problems:
             return draft
-        if calls and not problems:
+        if tools.are_worth_using(calls, used) and not problems:
             feedback = [await tools.use(job.work, draft, call) for call in calls[:5]]
         else:
             feedback = problems or [_why_nothing(step, completion)]
             await job.journal.note(f"Not written: {feedback[0].splitlines()[0]}", "\n".join(feedback))
             if (tries := tries - 1) == 0:
                 break
-        prompt = _next_prompt(prompt, completion, "\n\n".join(feedback), is_retry=bool(problems or not calls))
+        prompt = _next_prompt(prompt, completion, "\n\n".join(feedback), is_retry=tries < step.tries)
     return None
 
 
@@ -80,9 +82,15 @@ async def _first_prompt(job: Job, step: Writing) -> Prompt:
     facts = await job.crew.facts(step.agent)
     needed = [step.path] if step.path and step.path in step.shown else []
     size = max([step.max_tokens, *(estimate_tokens(step.shown[path]) * 3 // 2 for path in needed)])
-    task = step.task if step.path else f"{step.task}\n{job.prompts.task('tools', tools=tools.signatures())}"
     prompt = await job.prompt(
-        step.agent, step.system, task, size, files=step.shown, needed=needed, checks=step.checks
+        step.agent,
+        step.system,
+        step.task,
+        size,
+        files=step.shown,
+        needed=needed,
+        checks=step.checks,
+        has_tools=not step.path,
     )
     prompt.temperature = LIVELY if step.lively else 0
     if not step.path:
@@ -119,7 +127,7 @@ async def _apply(
     """Put what is allowed into the draft, and say what is wrong. A stray file beside them is dropped."""
     test_file = step.path if step.vet_test else None
     refused = {path: refusal(job.work, draft, path, code, test_file) for path, code in written.items()}
-    allowed = {path: code for path, code in written.items() if not refused[path]}
+    allowed = {path: with_imports(path, code, draft) for path, code in written.items() if not refused[path]}
     mattering = [step.path] if test_file else [*job.work.sources(draft), step.path]
     problems = [why for path, why in refused.items() if why and (not allowed or path in mattering)]
     if step.vet_test and allowed and (why := await step.vet_test({**draft, **allowed})):

@@ -96,7 +96,7 @@ async def test_tool_calls_work_in_text_and_natively(team, native):
     )
     build = await team.build(tests={"test_mine.py": USER_TEST})
     assert (build["status"], build["usage"]["toolCalls"]) == ("verified", 3)
-    assert "no such tool" in team.asked["code"][1]["messages"][-1]["content"]
+    assert "held no file" in team.asked["code"][1]["messages"][-1]["content"]
     assert USER_TEST in team.asked["code"][2]["messages"][-1]["content"]
 
 
@@ -121,3 +121,9 @@ async def test_a_whole_program_is_run_on_the_requests_examples(team):
         "verified",
         "It starts and waits for input.",
     )
+
+
+async def test_a_model_that_calls_the_same_tool_for_ever_is_not_humoured(team):
+    team.says(code=['{"name": "list_files", "arguments": {}}'])
+    build = await team.build(rounds=1)
+    assert (build["status"], build["usage"]["turns"]) == ("failed", 3)

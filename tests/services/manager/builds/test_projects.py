@@ -168,7 +168,7 @@ async def test_a_web_page_is_clicked_and_photographed(team):
     )
     good_team(
         team,
-        plan=[planned("app.js", "index.html")],
+        plan=[planned("index.html")],
         code=[fenced(page, tag="html"), fenced(script, tag="js")],
         tests=[fenced(steps, tag="text")],
     )

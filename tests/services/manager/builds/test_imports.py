@@ -1,0 +1,24 @@
+import pytest
+
+from services.manager.builds.imports import with_imports
+
+
+def test_forgotten_python_imports_go_under_the_docstring():
+    code = '"""About."""\ndef f(n: List):\n    return math.sqrt(n)\n'
+    assert with_imports("a.py", code, []).startswith(
+        '"""About."""\nimport math\nfrom typing import List\n\ndef'
+    )
+
+
+def test_forgotten_java_imports_go_under_the_package():
+    code = "package p;\nclass A { List<Map<A, A>> a = new ArrayList<>(); }"
+    expected = "package p;\nimport java.util.ArrayList;\nimport java.util.List;\nclass"
+    assert with_imports("p/A.java", code, ["p/Map.java"]).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["def f(string):\n    return string.lower()\n", "import os.path\nos.sep\n", "queue.add(1)\n", "def (\n"],
+)
+def test_names_that_mean_something_else_are_left_alone(code):
+    assert with_imports("a.py", code, ["queue.py"]) == code
