@@ -43,6 +43,8 @@ class Settings(BaseModel):
 
     ollama_host: OllamaUrl = Field("http://127.0.0.1:11434", alias="OLLAMA_HOST")
     ollama_api_base: OllamaUrl | None = Field(None, alias="OLLAMA_API_BASE")
+    server: OllamaUrl | None = Field(None, alias="HOMECREW_SERVER")
+    server_key: Secret | None = Field(None, alias="HOMECREW_SERVER_KEY", repr=False)
     model: str | None = Field(None, alias="HOMECREW_MODEL")
     judge_model: str | None = Field(None, alias="HOMECREW_JUDGE_MODEL")
     classifier: bool = Field(True, alias="HOMECREW_CLASSIFIER")
@@ -55,6 +57,9 @@ class Settings(BaseModel):
     junit: FullPath | None = Field(None, alias="HOMECREW_JUNIT")
     maven_url: str | None = Field(None, alias="HOMECREW_MAVEN_URL", repr=False)
     chromium: FullPath | None = Field(None, alias="HOMECREW_CHROMIUM")
+    queue: int = Field(64, ge=1, alias="HOMECREW_QUEUE")
+    parallel: int = Field(8, ge=1, alias="HOMECREW_PARALLEL")
+    max_loaded: int | None = Field(None, ge=1, alias="HOMECREW_MAX_LOADED")
 
     # Personas name their own variables, so all of them are kept.
     environ: Mapping[str, str] = Field({}, repr=False)
