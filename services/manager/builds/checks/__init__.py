@@ -1,0 +1,1 @@
+"""What is known about a version of a project, found by running it."""

@@ -1,0 +1,159 @@
+"""Finding the examples in a request, in the forms that people write them."""
+
+import ast
+import builtins
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import BaseModel
+
+MOST_EXAMPLES = 40
+_LONGEST_VALUE = 1000
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_BRACKET = re.compile(rf"{_STRING}|[()\[\]{{}}]")
+_OTHER_SPELLINGS = {"true": "True", "false": "False", "null": "None"}
+_CALL = re.compile(r"(?<![\w.])(?:(def|assert not|assert) +)?([A-Za-z_][\w.]*+)\(")
+_VERB = r"(?:(?:should|must|will|would) +)?"
+_GIVES = re.compile(
+    rf"""(?ix) [`*\ \t]*+ (?:,\ *+|\n\ *+)? (?:(?:\#|//)\ *+)?
+    (?: ={{1,3}}>? | -{{1,2}}> | [\u2192\u279e\u21d2] | {_VERB.replace(" ", "[ ]")}
+        (?:returns?|gives?|yields?|equals?|evaluates\ to|outputs?|results\ in|is|be)\b:? | (?<=\#\ ) ) [`*\ \t]*+"""
+)
+_RAISES = re.compile(rf"[`*, #=>-]*+{_VERB}(?:raises?|throws?) (?:an? )?`?(\w+(?:Error|Exception))")
+_SCALAR = re.compile(rf"{_STRING}|-?\d++(?:\.\d++)?(?:e-?\d++)?|(?i:true|false)\b|None\b|null\b")
+# What follows shows that the value was only the start of a sum, or of a longer number.
+_GOES_ON = re.compile(r" *+(?:[-+*/%^x] *+[\d(]|\*\* *\d)|\w|[,:]\d")
+_PROMPT = re.compile(r"(?m)^[ \t]*+>>> ?(.*+(?:\n[ \t]*+\.\.\. .*+)*+)\n?[ \t]*+")
+
+_COMMAND = r"(?:echo (?P<stdin>[^|`\n]++)\| *+)?(?:python3?|java) +(?P<entry>[\w./-]++)(?P<args>[^`\n]*+)"
+_PRINTS = rf" *+,? *+(?:it |the program )?{_VERB}(?:prints?|outputs?|gives?|shows?|[-=]>|\u2192):? *+"
+_OUTPUT_LINES = r"(?P<output>(?:(?![ \t]*+(?:\$ |```|(?i:input)\b))[ \t]*+\S.*+\n?)++)"
+_RUNS = [
+    re.compile(rf"(?m)^[ \t]*+\$ {_COMMAND}\n{_OUTPUT_LINES}"),
+    re.compile(rf"`{_COMMAND}`{_PRINTS}[`\"](?P<output>[^`\"\n]++)[`\"]"),
+    re.compile(rf"(?i)\binput:? [`\"](?P<stdin>[^`\"\n]++)[`\"]{_PRINTS}[`\"](?P<output>[^`\"\n]++)[`\"]"),
+]
+
+
+class Call(BaseModel):
+    """A line of Python. With neither `result` nor `raises`, it only prepares the lines after it."""
+
+    code: str
+    result: str | None = None
+    raises: str | None = None
+
+    @property
+    def expects(self) -> bool:
+        return bool(self.result or self.raises)
+
+    @property
+    def function(self) -> str:
+        return self.code.partition("(")[0]
+
+
+class Run(BaseModel):
+    """What the whole program prints, given these arguments and this input."""
+
+    entry: str = ""
+    args: list[str] = []
+    stdin: str = ""
+    output: str
+
+
+def parse(code: str) -> ast.Module | None:
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError, RecursionError):
+        return ast.parse(code)
+    return None
+
+
+def arguments(code: str) -> list[object] | None:
+    """The values in a call, if it is one call that is given nothing but values."""
+    match parse(code):
+        case ast.Module(body=[ast.Expr(ast.Call(ast.Name() | ast.Attribute(ast.Name()), args, keywords))]):
+            with suppress(ValueError, TypeError):
+                values = [ast.literal_eval(node) for node in (*args, *(word.value for word in keywords))]
+                return None if "Ellipsis" in repr(values) else values
+    return None
+
+
+def calls_in(request: str) -> list[Call]:
+    sessions = list(_sessions(request))
+    shown = {call.code for call in sessions if call.expects}
+    stated = {call.code: call for call in _statements(request) if call.code not in shown}
+    found = [*sessions, *stated.values()][:MOST_EXAMPLES]
+    return found if any(call.expects for call in found) else []
+
+
+def runs_in(request: str) -> list[Run]:
+    runs = []
+    for found in (match.groupdict("") for form in _RUNS for match in form.finditer(request)):
+        with suppress(ValueError):  # An unclosed quote: not a command after all.
+            args = shlex.split(found.get("args", ""))
+            stdin = " ".join(shlex.split(found["stdin"])) if "entry" in found else found["stdin"]
+            if not {"<", ">", "|", "&&"} & set(args):
+                stdin = stdin.replace("\\n", "\n") + "\n" if stdin else ""
+                runs.append(Run(entry=found.get("entry", ""), args=args, stdin=stdin, output=found["output"]))
+    return runs[:MOST_EXAMPLES]
+
+
+def _sessions(request: str) -> Iterator[Call]:
+    """Lines after `>>>`, which may build on each other."""
+    for found in _PROMPT.finditer(request):
+        code = re.sub(r"\n[ \t]*+\.\.\. ", "\n", found[1]).strip()
+        rest = request[found.end() : found.end() + _LONGEST_VALUE]
+        if not parse(code) or (" == " in code and not _value(rest) and any(_statements(code))):
+            continue
+        if raised := re.match(r"(?:Traceback.*\n(?:.*\n){0,6}?\s*)?(\w+(?:Error|Exception))\b", rest):
+            yield Call(code=code, raises=raised[1])
+        else:
+            yield Call(code=code, result=None if code.startswith("print(") else _value(rest))
+
+
+def _statements(request: str) -> Iterator[Call]:
+    """`f(1) == 2`, `f(1) -> 2`, "f(1) returns 2", `assert f(1)` and their kin."""
+    for found in _CALL.finditer(request):
+        lead, name = found.groups()
+        text = request[found.end() - 1 : found.end() + 2 * _LONGEST_VALUE]
+        inside = _bracketed(text)
+        code, rest = name + _as_python(inside), text[len(inside) :]
+        is_pythons = hasattr(builtins, name) and not re.search(rf"(?:def|function) `?{name}\b", request)
+        # With no arguments it describes a state, as in "pop() returns None when empty".
+        if lead == "def" or is_pythons or not arguments(code):
+            continue
+        code = ast.unparse(parse(code) or ast.Module([], []))
+        if raised := _RAISES.match(rest):
+            yield Call(code=code, raises=raised[1])
+        elif (gives := _GIVES.match(rest)) and (result := _value(rest[gives.end() :])):
+            yield Call(code=code, result=result)
+        elif lead and not rest.partition("\n")[0].strip():
+            yield Call(code=f"bool({code})", result=str(lead == "assert"))
+
+
+def _bracketed(text: str) -> str:
+    depth = 0
+    for found in _BRACKET.finditer(text):
+        depth += (found[0] in "([{") - (found[0] in ")]}")
+        if depth == 0:
+            return text[: found.end()]
+    return ""
+
+
+def _as_python(text: str) -> str:
+    words = rf"{_STRING}|\b(?i:true|false|null)\b"
+    return re.sub(words, lambda found: _OTHER_SPELLINGS.get(found[0].lower(), found[0]), text)
+
+
+def _value(text: str) -> str | None:
+    """The value that the text opens with, as Python writes it."""
+    scalar = _SCALAR.match(text)
+    written = _bracketed(text) if text.startswith(("(", "[", "{")) else scalar[0] if scalar else ""
+    if text.startswith(('"""', "'''")) or _GOES_ON.match(text, len(written)):
+        return None
+    match parse(_as_python(written)):
+        case ast.Module(body=[ast.Expr(node)]):
+            with suppress(ValueError, TypeError):
+                return None if "Ellipsis" in (value := repr(ast.literal_eval(node))) else value
+    return None
