@@ -80,7 +80,7 @@ async def compete(runs: list[Run], folder: Path, model: str, context: int, aider
 
 async def _same_model(api: Api, model: str) -> Api:
     """A team that was running already has settings of its own."""
-    agents = (await api.status())["agents"]
+    agents = (await api.status())["agents"].values()
     used = {(agent.get("model") or "no model").removesuffix(":latest") for agent in agents}
     if used != {model.removesuffix(":latest")}:
         raise Conflict(f"The running team uses {', '.join(used)}. Stop it, or start it on {model}.")
