@@ -39,6 +39,7 @@ class Stub:
 
     with_docstring: str
     header: str
+    indent: str
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ class Assignment:
         unwritten = [node for node in tree.body if _has_only_docstring(node)] if tree else []
         if not tree or unwritten != tree.body[-1:] or not isinstance(last := tree.body[-1], ast.FunctionDef):
             return None
-        return Stub(code, "\n".join(code.split("\n")[: last.body[0].lineno - 1]).rstrip())
+        lines, docstring = code.split("\n"), last.body[0]
+        header = "\n".join(lines[: docstring.lineno - 1]).rstrip()
+        indent = lines[docstring.lineno - 1][: docstring.col_offset]
+        return Stub(code, header, indent) if indent.isspace() else None
 
 
 def _has_only_docstring(node: ast.stmt) -> bool:

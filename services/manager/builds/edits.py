@@ -43,6 +43,8 @@ def refusal(work: Assignment, files: Files, path: str, content: str, test_file: 
         return f"{path} is a test. Change the program, not its tests."
     if len(content) > LARGEST_FILE:
         return f"{path} is too long. Split it up."
+    if re.search("[\0\ud800-\udfff]", content):
+        return f"{path} holds characters that are not text. Write it again."
     before = work.base.get(path)
     before = before if isinstance(before, str) else ""
     if any(found[0] not in before for found in _ELISION.finditer(content)):

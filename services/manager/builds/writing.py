@@ -96,9 +96,10 @@ async def _first_prompt(job: Job, step: Writing) -> Prompt:
     if not step.path:
         prompt.tools = tools.specifications(tools.WRITERS_TOOLS)
     elif "thinking" not in facts.capabilities and step.agent not in job.starts_afresh:
-        # No token goes to prose. The start stops short of the line's end, which belongs to the next token.
-        opening = step.stub.with_docstring if step.stub else step.opening
-        prompt.turns.append(Turn(role="assistant", content=f"{fence_for(step.path)}\n{opening}".rstrip()))
+        # No token goes to prose. The start ends where a token does: before a newline, or a word's space.
+        start = f"{fence_for(step.path)}\n{step.stub.with_docstring if step.stub else step.opening}".rstrip()
+        start += f"\n{step.stub.indent[:-1]}" if step.stub else ""
+        prompt.turns.append(Turn(role="assistant", content=start))
         prompt.stop = [CLOSING_FENCE, *(_AFTERTHOUGHTS if step.stub else [])]
     elif job.work.is_function:
         prompt.stop = [CLOSING_FENCE]
@@ -112,9 +113,12 @@ def _joined(job: Job, step: Writing, prompt: Prompt, completion: Completion) -> 
     if start.role != "assistant" or completion.tool_calls:
         return completion
     if not replies.continues(rest):
-        job.starts_afresh.add(step.agent)
+        if "```" in rest:
+            job.starts_afresh.add(step.agent)
         return completion
-    text, body = start.content + rest, rest.partition("\n```")[0]
+    given = start.content.rstrip()
+    rest = rest if rest.startswith("\n") else start.content[len(given) :] + rest
+    text, body = given + rest, rest.partition("\n```")[0]
     if step.stub and not parse(step.stub.with_docstring + body) and parse(step.stub.header + body):
         # The body is indented otherwise than the docstring, and is the more valuable of the two.
         text = f"```python\n{step.stub.header}{rest}"

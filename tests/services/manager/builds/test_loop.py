@@ -23,7 +23,7 @@ async def test_a_failing_attempt_is_followed_by_others_until_two_agree(team):
 
 
 async def test_a_lucky_attempt_is_outvoted(team):
-    team.says(code=["\n    return n * n", "\n    return 2 * n", "\n    return n + n"])
+    team.says(code=[" return n * n", " return 2 * n", " return n + n"])
     assert (await team.build(STUB))["status"] == "verified"
     assert (team.folder() / "twice.py").read_text().endswith('"""\n    return 2 * n\n')
     assert team.asked["code"][0]["messages"][-1]["content"].startswith("```python\ndef double(n):")
