@@ -147,10 +147,14 @@ def _why_nothing(step: Writing, completion: Completion) -> str:
 
 
 def _next_prompt(prompt: Prompt, completion: Completion, feedback: str, is_retry: bool) -> Prompt:
-    turns = prompt.turns[:-1] if prompt.turns[-1].role == "assistant" else prompt.turns
+    start = prompt.turns[-1:] if prompt.turns[-1].role == "assistant" else []
+    turns = prompt.turns[: len(prompt.turns) - len(start)]
     # A reply that ran to the limit is mostly repetition, which the model would take up again.
     said = "(cut off)" if completion.cut_off else completion.text
     said = said or "\n".join(call.model_dump_json() for call in completion.tool_calls) or "(nothing)"
-    turns = [*turns, Turn(role="assistant", content=said), Turn(role="user", content=feedback)]
+    turns += [Turn(role="assistant", content=said), Turn(role="user", content=feedback)]
+    # A start that the model went on from keeps it to the file that was asked for.
+    start = start if start and completion.text.startswith(start[0].content) else []
     temperature = LIVELY if is_retry else prompt.temperature
-    return prompt.model_copy(update={"turns": turns, "stop": [], "temperature": temperature})
+    update = {"turns": turns + start, "stop": prompt.stop if start else [], "temperature": temperature}
+    return prompt.model_copy(update=update)

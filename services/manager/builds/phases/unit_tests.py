@@ -15,6 +15,7 @@ from services.manager.builds.writing import Writing, write
 from shared.builds import PhaseName
 
 TEST_TOKENS = 1000
+STEPS_TOKENS = 400
 _JUNIT = (
     "import org.junit.jupiter.api.*;\nimport static org.junit.jupiter.api.Assertions.*;\nimport java.util.*;"
 )
@@ -83,7 +84,7 @@ class UnitTests:
             message="Write the tests.",
             shown=shown | earlier,
             path=path,
-            max_tokens=TEST_TOKENS,
+            max_tokens=STEPS_TOKENS if language == "web" else TEST_TOKENS,
             opening="" if earlier else _imports(source, sources[source]),
             vet_test=lambda draft: job.examiner.why_useless(draft, path),
         )
