@@ -1,7 +1,7 @@
 """The manager's HTTP API, as the commands use it."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
 
@@ -48,7 +48,7 @@ class Api:
             response = await self._http.send(self._request(method, path, body, query))
         if response.is_error:
             raise error_for(response.status_code, error_text(response))
-        return response.json()
+        return response.text if response.headers["content-type"].startswith("text/") else response.json()
 
     async def status(self) -> dict[str, Any]:
         manager = self.team.manager
@@ -63,7 +63,7 @@ class Api:
             raise NotRunning(f"No team runs at {manager.address}. Start it with `homecrew up`.") from error
         except (httpx.HTTPError, ValueError) as error:
             raise stranger from error
-        if response.status_code in (401, 403):
+        if response.status_code in (401, 403, 500, 503):
             raise error_for(response.status_code, error_text(response))
         if not isinstance(body, dict) or "agents" not in body:
             raise stranger
@@ -76,7 +76,9 @@ class Api:
         except (httpx.HTTPError, ValueError, LookupError, TypeError):
             return False
 
-    async def events(self, path: str, body: object = None, **query: Any) -> AsyncIterator[dict[str, Any]]:
+    async def events(
+        self, path: str, body: object = None, **query: Any
+    ) -> AsyncGenerator[dict[str, Any], None]:
         """The data of each server-sent event."""
         request = self._request("GET" if body is None else "POST", path, body, query)
         with self._translated():

@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.text import Text
 
-from client.commands import ask, build, care, demo, doctor, models, moderation, serving
+from client.commands import build, care, demo, discuss, doctor, models, moderation, serving, talk, threads
 from client.terminal import err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
@@ -22,8 +22,9 @@ for command in (
     demo.demo,
     build.build,
     serving.up,
-    ask.ask,
-    demo.discuss,
+    talk.ask,
+    talk.chat,
+    discuss.discuss,
     care.status,
     care.log,
     care.reinstate,
@@ -43,6 +44,12 @@ build_commands.command("list")(build.list_builds)
 for action in (build.show, build.cancel, build.resume, build.ready):
     build_commands.command()(action)
 app.add_typer(build_commands, name="builds")
+
+thread_commands = typer.Typer(help="Find, read and export conversations.", no_args_is_help=True)
+thread_commands.command("list")(threads.list_threads)
+for reading in (threads.search, threads.show, threads.summary, threads.export):
+    thread_commands.command()(reading)
+app.add_typer(thread_commands, name="threads")
 
 flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)
 flag_commands.command("list")(moderation.list_flags)
