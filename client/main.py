@@ -5,7 +5,7 @@ import sys
 import typer
 from rich.text import Text
 
-from client.commands import care, demo, discuss, doctor, models, moderation, serving, talk, threads
+from client.commands import build, care, demo, discuss, doctor, models, moderation, serving, talk, threads
 from client.terminal import err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    build.build,
     serving.up,
     talk.ask,
     talk.chat,
@@ -37,6 +38,12 @@ model_commands = typer.Typer(help="Get the team's models.", no_args_is_help=True
 model_commands.command()(models.setup)
 model_commands.command()(models.pull)
 app.add_typer(model_commands, name="models")
+
+build_commands = typer.Typer(help="Look after builds.", no_args_is_help=True)
+build_commands.command("list")(build.list_builds)
+for action in (build.show, build.cancel, build.resume, build.ready):
+    build_commands.command()(action)
+app.add_typer(build_commands, name="builds")
 
 thread_commands = typer.Typer(help="Find, read and export conversations.", no_args_is_help=True)
 thread_commands.command("list")(threads.list_threads)

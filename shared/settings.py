@@ -54,6 +54,9 @@ class Settings(BaseModel):
     first_token_timeout: float = Field(600, gt=0, alias="HOMECREW_FIRST_TOKEN_TIMEOUT")
     silence_timeout: float = Field(120, gt=0, alias="HOMECREW_SILENCE_TIMEOUT")
 
+    junit: FullPath | None = Field(None, alias="HOMECREW_JUNIT")
+    maven_url: str | None = Field(None, alias="HOMECREW_MAVEN_URL", repr=False)
+    chromium: FullPath | None = Field(None, alias="HOMECREW_CHROMIUM")
     queue: int = Field(64, ge=1, alias="HOMECREW_QUEUE")
     parallel: int = Field(8, ge=1, alias="HOMECREW_PARALLEL")
     max_loaded: int = Field(3, ge=1, alias="HOMECREW_MAX_LOADED")
