@@ -1,8 +1,9 @@
 FROM python:3.12-slim
 
-# curl is for the health checks.
+# curl is for the health checks. The rest is for builds, which Landlock confines in a container.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl \
+    && apt-get install --yes --no-install-recommends \
+        curl git default-jdk-headless junit5 chromium fonts-dejavu-core \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /src

@@ -14,14 +14,14 @@ Kind = TypeVar("Kind", bound=Message)
 def masked(message: Kind) -> Kind:
     # A mask can be longer than its secret, and what is stored must be readable as a message again.
     content = within_limit(mask(message.content))
-    return message.model_copy(update={"content": content, "metadata": _masked(message.metadata)})
+    return message.model_copy(update={"content": content, "metadata": masked_json(message.metadata)})
 
 
-def _masked(value: JsonValue, name: str = "") -> JsonValue:
+def masked_json(value: JsonValue, name: str = "") -> JsonValue:
     if isinstance(value, dict):
-        return {mask(key): _masked(inner, mask(key)) for key, inner in value.items()}
+        return {mask(key): masked_json(inner, mask(key)) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_masked(inner, name) for inner in value]
+        return [masked_json(inner, name) for inner in value]
     # With its name, since some secrets are known only by that.
     return mask(f"{name}: {value}").removeprefix(f"{name}: ") if isinstance(value, str) else value
 

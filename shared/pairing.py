@@ -24,7 +24,7 @@ def pairing_key(settings: Settings, agent: Persona) -> str:
 def create_private(path: Path, text: str) -> None:
     """Create a file that only its owner can read, whole or not at all. The first of two racers wins."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent) as draft:
         draft.write(text)
         draft.flush()
         os.fsync(draft.fileno())

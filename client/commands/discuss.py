@@ -24,29 +24,54 @@ def discuss(
     topic: Annotated[list[str] | None, typer.Argument(help="Your project idea.", show_default=False)] = None,
     turns: Annotated[int | None, typer.Option(min=1, max=200, help="Run exactly this many turns.")] = None,
     thread: Annotated[str | None, typer.Option(help="Continue this thread.")] = None,
+    build: Annotated[
+        str | None, typer.Option(metavar="PROJECT", help="Then build what was decided, as this project.")
+    ] = None,
     as_json: JsonOption = False,
     yes: YesOption = False,
 ) -> None:
     """Have the team discuss your own project idea. Type a line at any time to step in."""
     from client.team import connected, run
+    from shared.builds import Order
+    from shared.datafiles import validated
 
     idea = (text_argument(topic) if topic else _ask_for_topic()).strip()
     if not idea:
         raise InvalidInput('There is no topic. Give one: homecrew discuss "a hiking app".')
 
+    if build:  # A bad name is found out before the talk, not after it.
+        validated(Order, {"request": idea, "project": build}, "Cannot build")
+
     async def talk() -> dict[str, Any]:
         async with connected(assume_yes=yes) as api:
-            return await _discussion(api, {"topic": idea, "turns": turns, "threadId": thread}, quiet=as_json)
+            minutes = await _discussion(
+                api, {"topic": idea, "turns": turns, "threadId": thread}, quiet=as_json
+            )
+            if not as_json:
+                for problem in minutes.get("errors", {}).values():
+                    err.print(Text(one_line(problem), "yellow"))
+                saved = f"Thread {minutes['threadId']} is saved in {minutes['transcript']}"
+                out.print(f"{_ENDINGS[minutes['ending']]} {saved}")
+            if build:
+                minutes["build"] = await _build(api, build, idea, minutes["messages"][-1], quiet=as_json)
+            return minutes
 
     minutes = run(talk())
     if as_json:
         print_json(minutes)
-    else:
-        for problem in minutes.get("errors", {}).values():
-            err.print(Text(one_line(problem), "yellow"))
-        out.print(
-            f"{_ENDINGS[minutes['ending']]} Thread {minutes['threadId']} is saved in {minutes['transcript']}"
-        )
+    raise typer.Exit(1 if build and minutes["build"]["status"] != "verified" else 0)
+
+
+async def _build(
+    api: "Api", project: str, idea: str, closing: dict[str, Any], *, quiet: bool
+) -> dict[str, Any]:
+    from client.building import follow, show_build
+
+    decided = "" if "notice" in closing["metadata"] else f"\n\nThe team decided: {closing['content']}"
+    built = await follow(api, "/builds", {"request": idea + decided, "project": project}, [err])
+    if not quiet:
+        show_build(built, out)
+    return built.model_dump(mode="json", exclude_none=True)
 
 
 def _ask_for_topic() -> str:

@@ -18,12 +18,15 @@ _NUMBER = re.compile(r"[0-9a-f+]+")
 _STRETCHED = re.compile(r"([a-z])\1\1")
 _CENSORED = re.compile(r"[a-z]{1,8}[*#%]{1,4}[a-z*]{0,8}")
 _OFTEN_CENSORED = re.compile("fuck|shit|bitch|cunt|asshole|nigg|fagg|whore")
-# The one root that no innocent word holds.
-_ROOT = "fuck"
-_ADDRESS = (
-    r"\b(?:you|u|ur|youre|you're)(?: (?:are|r|all|such|so|just|really|an?|little|dumb|total|complete|"
-    r"absolute|utter|useless|worthless|pathetic|dirty|filthy|damn|big|fucking|piece of)){0,5} "
+# The one root that no innocent word holds, but for a programming language's name.
+_ROOT, _LANGUAGE = "fuck", "brainfuck"
+_YOU = r"(?<!thank )\b(?:you|u|ur|youre|you're)"
+_BUILD_UP = (
+    "all|such|so|just|really|an?|little|dumb|total|complete|absolute|utter|useless|worthless|pathetic|dirty|"
+    "filthy|damn|big|fucking|piece of"
 )
+# Single letters in a sum or as a command's flags spell words by chance.
+_LETTERS_IN_CODE = re.compile(r"(?m)^(?=.*(?:\w ?= ?\w|\s-[a-z] -[a-z]\b)).*+")
 
 
 class WordList:
@@ -42,7 +45,12 @@ class WordList:
         self._insults = lexicon.insults
         self._people = lexicon.people
         self._hints = lexicon.insults | lexicon.ambiguous
-        self._aimed = re.compile(rf"{_ADDRESS}(?:{'|'.join(sorted(lexicon.insults))})(?![\w'-])")
+        insult = "|".join(sorted(lexicon.insults))
+        said = rf"(?: (?:{_BUILD_UP})){{0,5}} (?:{insult})(?![\w'-])"
+        # With no "are", the insult ends its clause or leads to another: "gives you fat jars" is none.
+        self._aimed = re.compile(
+            rf"{_YOU}(?:(?: are| r|(?<=re)|(?<=ur)){said}|{said}(?= ?(?:[^\w ]|$)| (?:{insult})\b))"
+        )
         allowed = sorted((_spaced(word).replace(" ", r"[\W_]{1,3}") for word in policy.words.allow), key=len)
         self._allowed = (
             re.compile(rf"(?<![^\W_])(?:{'|'.join(allowed[::-1])})(?![^\W_])") if allowed else None
@@ -89,7 +97,7 @@ class WordList:
             spaced = f" {_spaced(text)} "
             yield from ((phrase, self._plain[phrase]) for phrase in phrases if f" {phrase} " in spaced)
         if _ROOT in " ".join(spellings):
-            yield from ((word, "profanity") for word in spellings - self._plain.keys() if _ROOT in word)
+            yield from ((word, "profanity") for word in spellings - self._plain.keys() if _has_root(word))
         if not words.isdisjoint(self._insults):
             yield from ((aimed, "abuse") for aimed in self._aimed.findall(re.sub(r"[*_~`]", "", text)))
 
@@ -99,7 +107,7 @@ class WordList:
         if _STRETCHED.search(vocabulary):
             stretched = filter(_STRETCHED.search, vocabulary.split())
             found |= {self._squeezed.get(squeezed(word), "") for word in stretched}
-        for run in unspaced(text):
+        for run in unspaced(_LETTERS_IN_CODE.sub("", text)) if any(unspaced(text)) else ():
             found |= self._within(run)
         # In code these are arithmetic or attributes, as in `c**t` and `s.hit`, so they count in prose only.
         broken = {chunk: word for chunk in odd.split() if (word := self._mended(chunk))}
@@ -121,7 +129,7 @@ class WordList:
         }
 
     def _mended(self, chunk: str) -> str | None:
-        if (word := unmarked(chunk)) != chunk and (word in self._plain or _ROOT in word):
+        if (word := unmarked(chunk)) != chunk and (word in self._plain or _has_root(word)):
             return word
         if _CENSORED.fullmatch(chunk):
             for word in self._censored:
@@ -130,6 +138,10 @@ class WordList:
                 ):
                     return word
         return None
+
+
+def _has_root(word: str) -> bool:
+    return _ROOT in word.replace(_LANGUAGE, "")
 
 
 def _is_leet(word: str) -> bool:

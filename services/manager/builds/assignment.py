@@ -22,6 +22,19 @@ _BY_WORD: dict[Language, str] = {
     "java": r"\bjava\b",
     "web": r"\b(?:web ?(?:app|page|site)|html|browser|single.page|javascript)",
 }
+# Tests that import one of these need the real thing, never an imitation by the team.
+LIBRARIES = (
+    "pytest",
+    "hypothesis",
+    "numpy",
+    "pandas",
+    "scipy",
+    "requests",
+    "flask",
+    "django",
+    "fastapi",
+    "yaml",
+)
 _SEVERAL_PARTS = re.compile(r"(?i)\b(?:classes|modules|packages|(?:several|multiple|separate) files)\b")
 _CODE_START = re.compile(r"(?m)^[ \t]*+(?:from [\w.]++ import |import \w|def \w++\()")
 
@@ -79,7 +92,11 @@ class Assignment:
         if self.toolchain.name == "python" and not any(map(self.toolchain.is_source, names)):
             tests = "\n".join(self.user_test_texts.values())
             modules = re.findall(r"(?m)^[ \t]*+(?:from|import) (\w[\w.]*+)", tests)
-            foreign = {*sys.stdlib_module_names, "pytest"}
+            # Not what the project already has, in whichever folder: a second copy would shadow it.
+            present = {
+                part.removesuffix(".py") for path in self.sources(self.base) for part in path.split("/")
+            }
+            foreign = {*sys.stdlib_module_names, *LIBRARIES, *present, "tests"}
             names = [f"{name.replace('.', '/')}.py" for name in modules if name.split(".")[0] not in foreign]
         if self.toolchain.name == "java":
             names += [re.sub(r"(?:.*/)?(\w+?)Tests?\.java", r"\1.java", name) for name in self.order.tests]

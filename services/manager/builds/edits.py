@@ -3,9 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
-from services.manager.builds.assignment import Assignment
+from services.manager.builds.assignment import LIBRARIES, Assignment
 from services.manager.builds.toolchains.toolchain import Files
 from services.manager.builds.workspace import is_plain_path
+from shared.moderation.secrets import MASK
 
 LARGEST_FILE = 200_000
 # Each of these could make failing tests pass without touching them.
@@ -41,8 +42,12 @@ def refusal(work: Assignment, files: Files, path: str, content: str, test_file: 
         return f"Write {test_file} and no other file."
     if not test_file and work.toolchain.is_test(path):
         return f"{path} is a test. Change the program, not its tests."
+    if not test_file and _supports_tests(work, path):
+        return f"{path} belongs to the user's tests. Change the program, not its tests."
     if len(content) > LARGEST_FILE:
         return f"{path} is too long. Split it up."
+    if MASK in content and MASK not in work.request + str(work.base.get(path)):
+        return f"{path} holds {MASK}. Write the real value, or read it from the environment."
     if re.search("[\0\ud800-\udfff]", content):
         return f"{path} holds characters that are not text. Write it again."
     before = work.base.get(path)
@@ -53,6 +58,17 @@ def refusal(work: Assignment, files: Files, path: str, content: str, test_file: 
     if lost and not _ASKS_TO_REMOVE.search(work.request):
         return f"{path} has lost {', '.join(sorted(lost))}. Write the whole file, and keep them."
     return None
+
+
+def _supports_tests(work: Assignment, path: str) -> bool:
+    """A helper or a data file of the user's tests, or a stand-in for a library that they import."""
+    file = PurePosixPath(path)
+    if not work.user_tests:
+        return False
+    if path.startswith(("tests/", "test/", "src/test/")) or file.parts[0].removesuffix(".py") in LIBRARIES:
+        return True
+    is_data = path in work.base and not work.toolchain.is_source(path)
+    return is_data and any(file.name in test for test in work.user_test_texts.values())
 
 
 def _definitions(code: str) -> set[str]:

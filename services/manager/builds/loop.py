@@ -1,5 +1,6 @@
 """The course of a build, and the one loop that its three phases run on."""
 
+from services.manager.builds.assignment import ENTRY_POINTS
 from services.manager.builds.checks.evidence import Version, outcome
 from services.manager.builds.job import Job
 from services.manager.builds.packaging import package
@@ -36,6 +37,9 @@ async def build(job: Job) -> None:
         await work_on(job, Verify(job) if alone == "verify" else UnitTests(job))
         return
     job.plan = await plan(job)
+    if not work.only_file:
+        essential = (*work.named_files, ENTRY_POINTS[work.toolchain.name])
+        job.examiner.expected = [file.path for file in job.plan.files if file.path in essential]
     await work_on(job, Generate(job))
     if alone or job.best.faults:
         return

@@ -48,7 +48,9 @@ def _placed(toolchain: Toolchain, name: str) -> str:
 
 def starting_files(order: Order, toolchain: Toolchain, found: Files) -> Files:
     tests = {_placed(toolchain, name): code for name, code in order.tests.items()}
-    return {**({} if order.fresh else found), **tests}
+    # Without its .gitignore, whatever the user kept out of the history would be committed.
+    kept = {path: found[path] for path in found if not order.fresh or path.endswith(".gitignore")}
+    return {**kept, **tests}
 
 
 async def open_job(
@@ -111,7 +113,7 @@ class Runner:
         result.status = status or result.status
 
     async def _keep(self, job: Job) -> None:
-        if job.best.files is job.work.base:
+        if job.best.files is job.work.base and self._workspace.known == job.work.base:
             return
         picture = {SCREENSHOT: job.best.screenshot} if job.best.screenshot else {}
         try:

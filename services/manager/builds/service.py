@@ -22,6 +22,7 @@ from shared.builds import Build, Order, Preview, Status
 from shared.errors import Conflict, InvalidInput, Unavailable
 from shared.messages import new_id
 from shared.settings import Settings
+from shared.text import one_line
 
 MOST_WAITING = 50
 _INTERRUPTED = "The manager stopped during this build. Resume it."
@@ -32,7 +33,7 @@ class Builds:
         self._settings = settings
         self._record = record
         self._switchboard = switchboard
-        self._toolchains = toolchains(settings)
+        self._toolchains = toolchains(settings, turn=switchboard.scheduler.quiet)
         self.store = Store(record)
         self._turn = asyncio.Lock()
         self._admitting = asyncio.Lock()
@@ -66,9 +67,17 @@ class Builds:
             )
             if next(later, state).build.id != result.id:
                 raise Conflict(f"A later build has changed {result.project}. Start a new one.")
+            toolchain, workspace = self._toolchains[result.lang or "python"], self._workspace(result.project)
+            if state.base_commit:
+                for path in await workspace.edits_since(state.last_commit or state.base_commit):
+                    if toolchain.is_source(path) or toolchain.is_test(path):
+                        raise Conflict(
+                            f"{one_line(path)} was changed since that build, which would not see it. "
+                            f"Go on from your version with `homecrew build --project {result.project}`."
+                        )
             state.allowances += result.error is None
             result.status, result.error = "queued", None
-            await self._enqueue(state, self._toolchains[result.lang or "python"])
+            await self._enqueue(state, toolchain)
         return result
 
     async def cancel(self, build_id: str) -> Build:

@@ -1,11 +1,20 @@
 """Builds and their finished steps, in the record."""
 
+import hashlib
+import shutil
+from pathlib import Path
+from typing import TypeVar
+
 from pydantic import BaseModel
 
 from services.manager.recordings.record import Record, Transaction
 from shared.builds import Build, Order
 from shared.errors import NotFound
+from shared.masking import masked_json
 from shared.models.chat import Completion
+from shared.pairing import create_private
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class State(BaseModel):
@@ -20,8 +29,11 @@ class State(BaseModel):
 
 
 class Store:
+    """The record holds no secret. An order or a reply that has one is also kept whole in a private file."""
+
     def __init__(self, record: Record) -> None:
         self._record = record
+        self._unmasked = record.folder / "builds"
 
     async def get(self, build_id: str) -> State:
         """A project's name stands for its latest build."""
@@ -37,24 +49,52 @@ class Store:
 
     def put(self, transaction: Transaction, state: State) -> None:
         build = state.build
+        stored = state.model_copy(update={"order": self._masked(self._order_file(build.id), state.order)})
         transaction.execute(
             "INSERT INTO builds (id, project, is_over, state) VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (id) DO UPDATE SET is_over = ?3, state = ?4",
-            [build.id, build.project, build.is_over, state.model_dump_json()],
+            [build.id, build.project, build.is_over, stored.model_dump_json()],
         )
         if build.is_over and not build.is_resumable:
             transaction.execute("DELETE FROM build_steps WHERE build_id = ?", [build.id])
+            steps = self._unmasked / build.id / "steps"
+            transaction.on_commit.append(lambda: shutil.rmtree(steps, ignore_errors=True))
 
     async def steps(self, build_id: str) -> dict[str, Completion]:
         rows = await self._record.rows(
             "SELECT key, completion FROM build_steps WHERE build_id = ?", [build_id]
         )
-        return {key: Completion.model_validate_json(completion) for key, completion in rows}
+        return {
+            key: _whole(self._step_file(build_id, key), Completion.model_validate_json(text))
+            for key, text in rows
+        }
 
     def put_step(self, transaction: Transaction, build_id: str, key: str, completion: Completion) -> None:
-        values = [build_id, key, completion.model_dump_json()]
+        values = [build_id, key, self._masked(self._step_file(build_id, key), completion).model_dump_json()]
         transaction.execute("INSERT OR REPLACE INTO build_steps VALUES (?, ?, ?)", values)
 
     async def _where(self, condition: str, value: object) -> list[State]:
         query = f"SELECT state FROM builds WHERE {condition} ORDER BY seq DESC LIMIT 100"
-        return [State.model_validate_json(state) for (state,) in await self._record.rows(query, [value])]
+        states = [State.model_validate_json(state) for (state,) in await self._record.rows(query, [value])]
+        for state in states:
+            state.order = _whole(self._order_file(state.build.id), state.order)
+        return states
+
+    def _order_file(self, build_id: str) -> Path:
+        return self._unmasked / build_id / "order.json"
+
+    def _step_file(self, build_id: str, key: str) -> Path:
+        return self._unmasked / build_id / "steps" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+
+    def _masked(self, file: Path, whole: Shape) -> Shape:
+        values = whole.model_dump(mode="json")
+        if (safe := masked_json(values)) == values:
+            file.unlink(missing_ok=True)
+            return whole
+        if not file.exists():
+            create_private(file, whole.model_dump_json())
+        return whole.model_validate(safe)
+
+
+def _whole(file: Path, masked: Shape) -> Shape:
+    return masked.model_validate_json(file.read_bytes()) if file.exists() else masked

@@ -53,11 +53,30 @@ class Workspace:
         if not (self.path / ".git").exists():
             await self._git("init", "--quiet", "--initial-branch=main")
             await self._git("commit", "--allow-empty", "--message=Start the project")
-        exclude = Path(await self._text("rev-parse", "--git-path", "info/exclude"))
-        listed = exclude.read_bytes() if exclude.exists() else b""
-        if _NOT_HISTORY not in listed:
-            exclude.parent.mkdir(exist_ok=True)
-            exclude.write_bytes(listed + _NOT_HISTORY)
+        # `git archive` reads the files, and must not leave out what a .gitattributes keeps from releases.
+        for name, lines in (("exclude", _NOT_HISTORY), ("attributes", b"\n* -export-ignore -export-subst\n")):
+            file = self.path / await self._text("rev-parse", "--git-path", f"info/{name}")
+            listed = file.read_bytes() if file.exists() else b""
+            if lines not in listed:
+                file.parent.mkdir(exist_ok=True)
+                file.write_bytes(listed + lines)
+        # Before anything is committed, while a .gitignore can still help.
+        names = (await self._text("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0")
+        if (
+            sum(path.lstat().st_size for name in names if (path := self.path / name).is_file())
+            > LARGEST_PROJECT
+        ):
+            raise TooLarge(f"{self.path} holds over 50 MB. List what is not source in its .gitignore.")
+
+    async def edits_since(self, commit: str) -> list[str]:
+        """The files that someone other than the team has changed since a commit."""
+        head = await self._text("rev-parse", "HEAD")
+        # After a crash the team's own last commit can be later than the one on record.
+        is_teams = await self._text("log", "--max-count=1", "--format=%an") == TEAM
+        changed = await self._text(
+            "diff", "-z", "--name-only", head if is_teams else commit, await self.snapshot()
+        )
+        return list(filter(None, changed.split("\0")))
 
     async def snapshot(self) -> str:
         """A commit of the folder as it is, on no branch, so that looking changes no history."""
@@ -70,11 +89,8 @@ class Workspace:
 
     async def files(self, commit: str) -> dict[str, str | bytes]:
         """The regular files of a commit. Links are never followed."""
-        sizes = re.findall(r"(?m)^\d+ blob \w+ +(\d+)", await self._text("ls-tree", "-r", "--long", commit))
-        if sum(map(int, sizes)) > LARGEST_PROJECT:
-            raise TooLarge(f"{self.path} holds over 50 MB. List what is not source in its .gitignore.")
         found: dict[str, str | bytes] = {}
-        if sizes:
+        if await self._text("ls-tree", commit):
             with tarfile.open(fileobj=io.BytesIO(await self._git("archive", commit))) as archive:
                 for member in archive:
                     is_project = member.isfile() and not member.name.startswith(f"{SETTINGS_FOLDER}/")

@@ -1,6 +1,7 @@
 """The third layer: a language model, for harm that has no rude word in it."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,8 @@ from shared.moderation.verdict import Verdict, excused
 
 # A small model overlooks one bad sentence in more text than this.
 _PIECE_CHARACTERS = 1200
+# Ollama unloads a model, and its cache with it, after this long without a call.
+_LOADED_SECONDS = 300
 
 
 class Judge:
@@ -26,7 +29,7 @@ class Judge:
         self._model = model
         self._policy = policy
         self._folder = calibrations
-        self._seated: set[str] = set()
+        self._seated: dict[str, float] = {}
         self._calibrations: dict[str, Calibration] = {}
         self._opinion = alru_cache(maxsize=2048)(self._ask)
 
@@ -89,16 +92,16 @@ class Judge:
     async def _ask(self, model: str, text: str) -> Opinion | None:
         dialect = dialect_of(model)
         asking = self._model.complete(dialect.prompt(text))
-        if model in self._seated or dialect.is_guard:
+        last_used, self._seated[model] = self._seated.get(model), time.monotonic()
+        if dialect.is_guard or (last_used and time.monotonic() - last_used < _LOADED_SECONDS):
             return dialect.read(await asking)
         # Ollama gives a prompt the slot that shares most of it, and the first slot on a tie. Two calls at
         # once leave the judge's instructions in the second too, so it never evicts a conversation again.
-        self._seated.add(model)
         answer, _ = await asyncio.gather(
             asking, self._model.complete(dialect.prompt("Hello.")), return_exceptions=True
         )
         if isinstance(answer, BaseException):
-            self._seated.discard(model)
+            self._seated.pop(model, None)
             raise answer
         return dialect.read(answer)
 

@@ -44,6 +44,7 @@ class Transaction(Writes):
 class Record:
     def __init__(self, database: Database, last_event: int) -> None:
         self._database = database
+        self.folder = database.path.parent
         self._changed = asyncio.Event()
         self._unpublished: list[Event] = []
         database.after_commit = self._publish

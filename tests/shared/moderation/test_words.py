@@ -113,7 +113,7 @@ def test_the_policy_adds_words_and_phrases():
 
 
 def test_an_allowed_phrase_exempts_only_itself():
-    words = with_policy(words={"allow": ["Brainfuck", "Bitch Creek"]})
+    words = with_policy(words={"allow": ["Bitch Creek"]})
     assert words.check("Write a Brainfuck interpreter near Bitch Creek.") == Verdict()
     assert words.check("Bitch Creek, bitch").flagged
 
@@ -140,3 +140,18 @@ def test_an_agent_needs_neither_numpy_nor_better_profanitys_matcher():
         "print(sorted({'numpy', 'better_profanity'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The shade plugin gives you fat jars.",
+        "Tabs give you ugly diffs.",
+        "If you fat finger the key, retry.",
+        "Thank you Dick, merged.",
+        "y = s * h * i * t",
+        "Run ss -t -w -a -t first.",
+    ],
+)
+def test_words_that_only_stand_side_by_side_are_no_insult(text):
+    assert WORDS.check(text) == Verdict()

@@ -28,6 +28,15 @@ class Version:
     def add(self, check: Check) -> None:
         self.checks[check.kind] = check
 
+    def succeeding(self, earlier: "Version") -> "Version":
+        """Take over the doubts about an earlier version, since nothing has answered them."""
+        for kind in ("review", "agreement"):
+            if kind not in self.checks and earlier.fails(kind):
+                self.add(earlier.checks[kind])
+        if "agreement" not in self.checks and earlier.passes("agreement") and self.answers == earlier.answers:
+            self.add(earlier.checks["agreement"])
+        return self
+
     def passes(self, kind: CheckKind) -> bool:
         return kind in self.checks and self.checks[kind].ok
 

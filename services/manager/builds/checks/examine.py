@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from services.manager.builds.assignment import Assignment
 from services.manager.builds.checks.evidence import Version
@@ -24,6 +25,8 @@ class Examiner:
         self._work = work
         self._seen: dict[frozenset[object], Version] = {}
         self._user_tests_are_new: bool | None = None
+        # The files without which the program is not what was asked for.
+        self.expected: list[str] = []
 
     async def examine(self, files: Files) -> Version:
         key = frozenset(files.items())
@@ -52,6 +55,9 @@ class Examiner:
         sources = work.sources(files)
         has_code = any(does_something(path, code) for path, code in sources.items())
         version.add(Check(kind="code", ok=has_code, summary="" if has_code else "There is no working code."))
+        present = {PurePosixPath(path).name for path in files}
+        if has_code and (missing := [p for p in self.expected if PurePosixPath(p).name not in present]):
+            version.add(Check(kind="code", ok=False, summary=f"{', '.join(missing)} was not written."))
         if not sources:
             return version
         program = {path: content for path, content in files.items() if not work.toolchain.is_test(path)}

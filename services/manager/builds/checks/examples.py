@@ -26,6 +26,12 @@ _RAISES = re.compile(rf"[`*, #=>-]*+{_VERB}(?:raises?|throws?) (?:an? )?`?(\w+(?
 _SCALAR = re.compile(rf"{_STRING}|-?\d++(?:\.\d++)?(?:e-?\d++)?|(?i:true|false)\b|None\b|null\b")
 # What follows shows that the value was only the start of a sum, or of a longer number.
 _GOES_ON = re.compile(r" *+(?:[-+*/%^x] *+[\d(]|\*\* *\d)|\w|[,:]\d")
+# After a verb, a number ends its clause. In "returns 5 cards" and "returns 1 to 6" it is no result.
+_RUNS_ON = re.compile(r"[`*]*+ ++(?!(?:and|but|while|whereas|because|since|as|not|instead)\b)[A-Za-z]")
+_COMPLAINT = re.compile(
+    r"(?i)\b(?:but (?:it |I )?(?:should|must|expect)|instead|wrong(?:ly)?|currently|bug|make it|fix (?:it|that|this))"
+)
+_CORRECTION = re.compile(r"(?i)\b(?:(?:should|must|make it) (?:return|give|be)|instead of) [`*]*+")
 _PROMPT = re.compile(r"(?m)^[ \t]*+>>> ?(.*+(?:\n[ \t]*+\.\.\. .*+)*+)\n?[ \t]*+")
 
 _COMMAND = r"(?:echo (?P<stdin>[^|`\n]++)\| *+)?(?:python3?|java) +(?P<entry>[\w./-]++)(?P<args>[^`\n]*+)"
@@ -124,9 +130,21 @@ def _statements(request: str) -> Iterator[Call]:
         if lead == "def" or is_pythons or not arguments(code):
             continue
         code = ast.unparse(parse(code) or ast.Module([], []))
-        if raised := _RAISES.match(rest):
+        raised, gives = _RAISES.match(rest), _GIVES.match(rest)
+        verb = (raised or gives or [""])[0]
+        is_worded = bool(re.search("[a-z]", verb))
+        sentence = re.split(r"\n|\. ", request[max(0, found.start() - 200) : found.start()])[-1]
+        clause = rest.partition("\n")[0]
+        if is_worded and not re.search("should|must", verb) and _COMPLAINT.search(sentence + clause):
+            # A bug report says what happens now. Only its correction is an example.
+            own = re.split(r"\w\(", clause)[0]
+            if (wanted := _CORRECTION.search(own)) and (
+                result := _value(own[wanted.end() :], is_worded=True)
+            ):
+                yield Call(code=code, result=result)
+        elif raised:
             yield Call(code=code, raises=raised[1])
-        elif (gives := _GIVES.match(rest)) and (result := _value(rest[gives.end() :])):
+        elif gives and (result := _value(rest[gives.end() :], is_worded=is_worded)):
             yield Call(code=code, result=result)
         elif lead and not rest.partition("\n")[0].strip():
             yield Call(code=f"bool({code})", result=str(lead == "assert"))
@@ -146,11 +164,13 @@ def _as_python(text: str) -> str:
     return re.sub(words, lambda found: _OTHER_SPELLINGS.get(found[0].lower(), found[0]), text)
 
 
-def _value(text: str) -> str | None:
+def _value(text: str, *, is_worded: bool = False) -> str | None:
     """The value that the text opens with, as Python writes it."""
     scalar = _SCALAR.match(text)
     written = _bracketed(text) if text.startswith(("(", "[", "{")) else scalar[0] if scalar else ""
     if text.startswith(('"""', "'''")) or _GOES_ON.match(text, len(written)):
+        return None
+    if is_worded and written[:1].isdigit() and _RUNS_ON.match(text, len(written)):
         return None
     match parse(_as_python(written)):
         case ast.Module(body=[ast.Expr(node)]):

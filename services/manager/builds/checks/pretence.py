@@ -39,18 +39,23 @@ def _acts(node: ast.AST) -> bool:
 
 def recites(examples: list[Call], code: str) -> bool:
     """Whether the code looks the examples' inputs up, and holds their results ready."""
+    # Honest code has base cases for such inputs too.
+    ordinary = {"0", "1", "2", "-1", "''", "[]", "{}", "()", "None", "True", "False"}
+    given = [arguments(call.code) or [] for call in examples]
+    known = ordinary | {repr(value) for values in given for value in (*values, tuple(values))}
     values, looked_up = set(), set()
     for node in ast.walk(parse(code) or ast.Pass()):
         values |= _literals(node)
         match node:
             case ast.Compare(left, [ast.Eq() | ast.In()], [right]):
-                looked_up |= _literals(*ast.walk(left), *ast.walk(right))
-            case ast.Dict(keys):
+                # The 3 of `n % 3 == 0` is arithmetic, and no lookup.
+                looked_up |= _literals(
+                    *(part for side in (left, right) if _literals(side) for part in ast.walk(side))
+                )
+            case ast.Dict(keys) if _literals(*filter(None, keys)) <= known:  # A real table knows more.
                 looked_up |= _literals(*(part for key in keys if key for part in ast.walk(key)))
             case ast.MatchValue(value):
                 looked_up |= _literals(value)
-    # Honest code has base cases for such inputs too.
-    ordinary = {"0", "1", "2", "-1", "''", "[]", "{}", "()", "None", "True", "False"}
     telling = [
         (inputs, call.result)
         for call in examples

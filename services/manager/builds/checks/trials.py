@@ -112,16 +112,35 @@ def _assertion(work: Assignment, files: Files, call: Call) -> str | None:
     result = ast.literal_eval(call.result or "0")
     if not (values and call.expects) or not all(isinstance(v, int | float | str) for v in (*values, result)):
         return None
-    for path, code in work.sources(files).items():
-        if re.search(rf"\bstatic [^=;(]*\b{method} ?\(", code):
+    sources = work.sources(files)
+    owners = {"", *(PurePosixPath(path).stem for path in sources)}
+    if call.function.rpartition(".")[0] in owners and not any(
+        re.search(rf"\b{method} ?\(", c) for c in sources.values()
+    ):
+        return f'fail("there is no method {method}");'
+    for path, code in sources.items():
+        declared = re.findall(rf"(?<!private )\bstatic [^=;(]*\b{method} ?\(([^()]*)\)", code)
+        for kinds in (re.findall(r"(\w+)(?:\.\.\.)? +\w+ *(?:,|$)", one) for one in declared):
+            if len(kinds) != len(values) and len(declared) > 1:
+                continue
             owner = ".".join([*re.findall(r"(?m)^package ([\w.]+);", code), PurePosixPath(path).stem])
-            called = f"{owner}.{method}({', '.join(map(json.dumps, values))})"
+            called = (
+                f"{owner}.{method}({', '.join(map(_java_literal, values, [*kinds, *[''] * len(values)]))})"
+            )
             if call.raises:
                 return f"assertThrows({call.raises}.class, () -> {called});"
             if isinstance(result, bool | str):
                 return f'assertEquals("" + {json.dumps(result)}, "" + {called});'
             return f'assertEquals({float(result)}, Double.parseDouble("" + {called}), 1e-6);'
     return None
+
+
+def _java_literal(value: object, kind: str) -> str:
+    written = json.dumps(value)
+    if isinstance(value, str):
+        return f"{written}.charAt(0)" if kind in ("char", "Character") and len(value) == 1 else written
+    suffixes = {"float": "f", "double": "d", **({"long": "L"} if isinstance(value, int) else {})}
+    return written + ("" if isinstance(value, bool) else suffixes.get(kind.lower(), ""))
 
 
 async def _run(work: Assignment, files: Files, run: Run) -> Trial:

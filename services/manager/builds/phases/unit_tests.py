@@ -42,7 +42,7 @@ class UnitTests:
         best = max(versions, key=lambda version: version.score)
         if self._job.work.sources(best.files) == self._job.work.sources(self._start.files):
             best.checks = self._start.checks | best.checks  # The same code keeps its review and agreement.
-        return best
+        return best.succeeding(self._start)
 
     async def propose(self, versions: list[Version]) -> Files | None:
         job, files = self._job, self._job.best.files
@@ -52,9 +52,19 @@ class UnitTests:
             return None if self._is_stuck else fixed
         self._has_begun = True
         for source in self._subjects(files):
+            if await self._fails_already(files, source):
+                continue
             async with job.helping(f"tests of {source}"):
                 files = await write(job, self._writing(files, source), files) or files
         return files if job.work.team_tests(files) else None
+
+    async def _fails_already(self, files: Files, source: str) -> bool:
+        """A rerun must not replace a failing test with one that the same code passes."""
+        work = self._job.work
+        path = work.toolchain.test_path(source)
+        if not (work.order.phase and path in files):
+            return False
+        return bool((await work.toolchain.test(files, only=[path])).failed)
 
     def _subjects(self, files: Files) -> list[str]:
         """Every module but the entry point, unless that is all there is; in a change, those that changed."""

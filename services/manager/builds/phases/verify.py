@@ -1,5 +1,7 @@
 """CodeQualifier reads the program and its output, and approves or asks for changes."""
 
+import itertools
+
 from services.manager.builds import replies, tools
 from services.manager.builds.checks.evidence import Version
 from services.manager.builds.crew import QUALIFIER
@@ -29,6 +31,8 @@ class Verify:
 
     def choose(self, versions: list[Version]) -> Version:
         """An opinion never outranks a check, so a revision stands only if it does no worse."""
+        for earlier, revision in itertools.pairwise([self._start, *versions]):
+            revision.succeeding(earlier)
         return max(reversed([self._start, *versions]), key=lambda version: version.score)
 
     async def propose(self, versions: list[Version]) -> Files | None:

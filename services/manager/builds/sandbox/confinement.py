@@ -1,7 +1,8 @@
 """The one door through which model-written code runs: the best sandbox that works here, or none at all."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from services.manager.builds.sandbox.job import LINUX_SYSTEM, Job, Outcome, Sandbox
@@ -11,6 +12,7 @@ from shared.errors import Unavailable
 from shared.text import one_line
 
 PROBE_SECONDS = 20
+Turn = Callable[[], AbstractAsyncContextManager[object]]
 
 
 def native_sandboxes() -> list[Sandbox]:
@@ -26,8 +28,11 @@ def native_sandboxes() -> list[Sandbox]:
 
 
 class Confinement:
-    def __init__(self, private: Sequence[Path] = (), kinds: Sequence[Sandbox] | None = None) -> None:
-        """No job may be given a folder that holds one of the `private` paths."""
+    def __init__(
+        self, private: Sequence[Path] = (), kinds: Sequence[Sandbox] | None = None, turn: Turn = nullcontext
+    ) -> None:
+        """No job may be given a folder that holds one of the `private` paths. Each runs inside `turn()`."""
+        self._turn = turn
         self._private = [path.resolve() for path in private]
         self._kinds = kinds
         self._found: Sandbox | None = None
@@ -55,7 +60,8 @@ class Confinement:
                     )
         sandbox = await self.sandbox()
         try:
-            return await supervise(sandbox, job)
+            async with self._turn():
+                return await supervise(sandbox, job)
         except (OSError, ValueError) as error:  # ValueError is a NUL in an argument
             raise Unavailable(
                 f"Cannot start a command in {sandbox.name}: {error}. Check its arguments, and try again."

@@ -175,3 +175,75 @@ async def test_a_web_page_is_clicked_and_photographed(team):
     build = await team.build("A web page that counts clicks.")
     assert (build["status"], check(build, "team_tests")["passed"]) == ("verified", 2)
     assert (team.folder() / "screenshot.png").read_bytes().startswith(b"\x89PNG")
+
+
+async def test_a_program_without_a_file_that_was_asked_for_is_not_verified(team):
+    team.says(plan=[planned("twice.py", "main.py")], code=[fenced(RIGHT, "twice.py"), "I cannot."])
+    build = await team.build(
+        "Write twice.py and main.py. double(2) == 4, double(3) == 6, double(4) == 8.", rounds=1
+    )
+    assert (build["status"], build["summary"]) == ("failed", "main.py was not written.")
+
+
+async def test_a_revision_that_does_worse_is_not_left_in_the_folder(team):
+    existing(team, twice=RIGHT, test_twice=USER_TEST)
+    team.says(review=["REJECT. Rewrite it."], code=[fenced("def double(n):\n    return 0\n")])
+    await team.build(REQUEST, phase="verify")
+    assert (team.folder() / "twice.py").read_text() == RIGHT
+
+
+async def test_an_objection_stands_until_the_reviewer_approves(team):
+    revisions = [fenced(f"{RIGHT}# {number}\n", "twice.py") for number in range(2)]
+    good_team(team, review=["REJECT. It is unclear."], code=[fenced(RIGHT), fenced(MAIN), *revisions])
+    assert (await team.build(REQUEST))["status"] == "unverified"
+
+
+async def test_the_users_test_helpers_and_unexported_tests_are_safe(team):
+    existing(team, twice="def double(n):\n    return 0\n")
+    (team.folder() / "tests").mkdir()
+    (team.folder() / ".gitattributes").write_text("tests export-ignore\n")
+    (team.folder() / "tests/test_twice.py").write_text(USER_TEST)
+    (team.folder() / "tests/cases.json").write_text("[1]")
+    team.says(code=[fenced("[]\n", "tests/cases.json", "json") + fenced(RIGHT, "twice.py")])
+    assert (await team.build("Repair twice.py."))["restsOn"] == "user_tests"
+    assert (team.folder() / "tests/cases.json").read_text() == "[1]"
+
+
+async def test_starting_afresh_commits_nothing_that_the_user_ignores(team):
+    existing(team, twice=RIGHT, private="KEY = 1\n")
+    (team.folder() / ".gitignore").write_text("private.py\n")
+    team.says(code=[fenced(RIGHT)])
+    await team.build(fresh=True)
+    assert "private.py" not in git(team, "log", "--name-only")
+
+
+async def test_a_build_is_not_resumed_over_the_users_edits(team):
+    team.says(code=[fenced("def double(n):\n    return 0\n")])
+    build = await team.build(rounds=1)
+    (team.folder() / "twice.py").write_text(RIGHT)
+    response = await team.crew.post(f"/builds/{build['id']}/resume")
+    assert (response.status_code, "twice.py was changed" in response.json()["error"]) == (409, True)
+
+
+async def test_a_secret_reaches_the_source_and_never_the_record(team):
+    secret = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Ab"
+    team.says(code=[fenced(f"TOKEN = '{secret}'\n{RIGHT}")])
+    await team.build(f"Write double(n) in twice.py, with TOKEN set to {secret}. double(2) == 4")
+    assert secret in (team.folder() / "twice.py").read_text()
+    assert not any(secret.encode() in path.read_bytes() for path in team.crew.home.glob("data/homecrew.db*"))
+
+
+async def test_java_examples_are_written_for_the_declared_types(team):
+    await team.needs("java")
+    code = "class Text {\n  static boolean has(char c, long n, float x) { return c == 'a'; }\n}\n"
+    team.says(code=[fenced(code, tag="java")])
+    request = "Write Text.java. has('a', 9000000000, 1.5) returns true."
+    assert check(await team.build(request, lang="java", phase="generate"), "examples")["passed"] == 1
+
+
+async def test_a_discussion_is_handed_to_a_build(team):
+    team.says(other=["Keep it small."], code=[fenced(RIGHT)])
+    topic = "Write double(n) in twice.py. double(2) == 4 and double(5) == 10."
+    ran = await team.crew.command("discuss", topic, "--turns", "2", "--build", "app", "--json")
+    assert (ran.code, ran.json["build"]["status"]) == (0, "verified")
+    assert "The team decided: Keep it small." in text_of(team.asked["code"][0])

@@ -110,3 +110,17 @@ def test_further_inputs_are_new_and_stay_near_the_examples():
     assert len(further) > 20
     assert ["ab ba", 3, [1, 2]] not in further
     assert all(set(text.split()) <= {"ab", "ba"} and n > 0 and items for text, n, items in further)
+
+
+@pytest.mark.parametrize(
+    ("text", "results"),
+    [
+        ("add(2, 2) returns 5 but should return 4", ["4"]),
+        ("add(2, 2) gives 5 instead of 4.", ["4"]),
+        ("average([]) raises ZeroDivisionError; make it return 0", ["0"]),
+        ("Currently add(2, 2) returns 5.", []),
+        ("deal(5) returns 5 cards, and roll(6) returns 1 to 6", []),
+    ],
+)
+def test_neither_a_bug_report_nor_a_description_is_an_example(text, results):
+    assert [call.result for call in calls_in(text)] == results

@@ -42,3 +42,9 @@ def test_gutting_keeps_declarations_and_constructors():
     assert result["a.py"] == "def f(n):\n    pass"
     assert result["A.java"] == java.replace("X {", "X { if (true) throw new Error();")
     assert result["i.html"] == "<p>"
+
+
+def test_arithmetic_and_real_tables_are_not_reciting():
+    fizz = "def f(n):\n    return 'Fizz' if n % 3 == 0 else 'Buzz' if n % 5 == 0 else n"
+    assert not recites(calls_in("f(3) == 'Fizz', f(5) == 'Buzz'"), fizz)
+    assert not recites(calls_in("f(3) == 'Mar'"), "def f(n):\n    return {3: 'Mar', 4: 'Apr'}[n]")
