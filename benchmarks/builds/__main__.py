@@ -38,6 +38,7 @@ def parser() -> argparse.ArgumentParser:
     )
     running.add_argument("--aider", default="aider", help="aider's program file")
     running.add_argument("--max-runs", type=int, metavar="N", help="stop after this many runs")
+    running.add_argument("--build-seconds", type=float, metavar="N", help="Homecrew's limit for one build")
     return top
 
 
@@ -71,7 +72,11 @@ def main(given: argparse.Namespace) -> int:
     aider = shutil.which(given.aider)
     if not aider and any(who == "aider" for who, _ in runs):
         raise InvalidInput("aider is missing. Name its program file with --aider, or set --contestants.")
-    run(compete(runs, given.results, given.model, given.context, Path(aider or "").absolute()))
+    run(
+        compete(
+            runs, given.results, given.model, given.context, Path(aider or "").absolute(), given.build_seconds
+        )
+    )
     return 0
 
 

@@ -34,7 +34,9 @@ def pending(
     return [(who, task) for who, task in runs if (who, task.name) not in done]
 
 
-async def compete(runs: list[Run], folder: Path, model: str, context: int, aider_program: Path) -> None:
+async def compete(
+    runs: list[Run], folder: Path, model: str, context: int, aider_program: Path, build_seconds: float | None
+) -> None:
     # A team that is started here reads its settings from the environment.
     os.environ.update(HOMECREW_MODEL=model, HOMECREW_CONTEXT=str(context))
     os.environ.setdefault("HOMECREW_HOME", str(folder / "home"))
@@ -54,7 +56,7 @@ async def compete(runs: list[Run], folder: Path, model: str, context: int, aider
             await ollama.chat(model, _WARM_UP)  # Loading the model counts against nobody.
             started = time.monotonic()
             if api and who == "homecrew":
-                attempt = await homecrew.attempt(task, api, toolchain)
+                attempt = await homecrew.attempt(task, api, toolchain, build_seconds)
             elif who == "aider":
                 attempt = await aider.attempt(task, aider_program, ollama.url, facts, toolchain)
             else:

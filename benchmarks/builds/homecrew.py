@@ -15,10 +15,10 @@ from shared.messages import new_id
 POLL_SECONDS = 1
 
 
-async def attempt(task: Task, api: Api, toolchain: Toolchain) -> Attempt:
+async def attempt(task: Task, api: Api, toolchain: Toolchain, seconds: float | None) -> Attempt:
     # A new project each time, since a request on an old one would change it.
     order = {"request": task.request, "project": f"{task.name}-{new_id()[-8:]}", "lang": task.lang}
-    build = Build.model_validate(await api.post("/builds", order))
+    build = Build.model_validate(await api.post("/builds", order | {"maxSeconds": seconds}))
     try:
         while not build.is_over:
             await asyncio.sleep(POLL_SECONDS)
