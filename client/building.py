@@ -42,7 +42,7 @@ async def follow(api: Api, path: str, body: object, consoles: Sequence[Console])
     after = (await api.get("/log", limit=1))["lastEventId"]
     build = Build.model_validate(await api.post(path, body))
     try:
-        async with aclosing(api.events("/events", after=after)) as events:  # type: ignore[type-var]
+        async with aclosing(api.events("/events", after=after)) as events:
             async for event in events:
                 if event["kind"] != "build" or event["threadId"] != build.id:
                     continue
