@@ -1,5 +1,6 @@
 """The `homecrew` command."""
 
+import io
 import sys
 
 import typer
@@ -59,6 +60,8 @@ app.add_typer(flag_commands, name="flags")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a character must not lose the reply.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="homecrew")
     except (HomecrewError, OSError) as error:
