@@ -1,7 +1,7 @@
 """The manager's HTTP API, as the commands use it."""
 
 import json
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Self
 
@@ -49,6 +49,15 @@ class Api:
         if response.is_error:
             raise error_for(response.status_code, error_text(response))
         return response.text if response.headers["content-type"].startswith("text/") else response.json()
+
+    async def download(self, path: str, write: Callable[[bytes], object]) -> None:
+        with self._translated():
+            async with self._http.stream("GET", path) as response:
+                if response.is_error:
+                    await response.aread()
+                    raise error_for(response.status_code, error_text(response))
+                async for piece in response.aiter_bytes():
+                    write(piece)
 
     async def status(self) -> dict[str, Any]:
         manager = self.team.manager

@@ -29,6 +29,7 @@ for command in (
     care.status,
     care.log,
     care.reinstate,
+    care.backup,
     moderation.moderate,
     doctor.doctor,
     serving.serve,
@@ -46,10 +47,10 @@ for action in (build.show, build.cancel, build.resume, build.ready):
     build_commands.command()(action)
 app.add_typer(build_commands, name="builds")
 
-thread_commands = typer.Typer(help="Find, read and export conversations.", no_args_is_help=True)
+thread_commands = typer.Typer(help="Find, read, export and delete conversations.", no_args_is_help=True)
 thread_commands.command("list")(threads.list_threads)
-for reading in (threads.search, threads.show, threads.summary, threads.export):
-    thread_commands.command()(reading)
+for use in (threads.search, threads.show, threads.summary, threads.export, threads.delete):
+    thread_commands.command()(use)
 app.add_typer(thread_commands, name="threads")
 
 flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)

@@ -1,6 +1,7 @@
 """SQLite with numbered migrations, and transactions that share a commit."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -32,6 +33,7 @@ class Writes:
 class Database:
     def __init__(self, path: Path, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
         self.path = path
+        self._file = path.stat()
         self._writer = writer
         self._reader = reader
         self._waiting: list[tuple[Writes, asyncio.Future[None]]] = []
@@ -52,6 +54,8 @@ class Database:
                     raise Conflict(
                         f"A running team already uses {path}. Stop it, or set another HOMECREW_HOME."
                     ) from None
+                if not path.exists():
+                    path.touch(mode=0o600)
                 writer = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
                 await _migrate(writer, path, migrations)
                 reader = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
@@ -72,6 +76,33 @@ class Database:
             self._committer = asyncio.create_task(self._commit_waiting())
         await stored
 
+    async def scrub(self) -> None:
+        """Leave no trace of deleted rows in the file or its log, and give their room back. Writes wait for it."""
+        with _translated(self.path):
+            try:
+                # `secure_delete` is not enough: it leaves the old copies of rows that moved between pages.
+                await self._writer.execute_fetchall("VACUUM")
+            finally:
+                [(is_busy, *_)] = await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+            if is_busy:
+                raise sqlite3.OperationalError("another program is reading it")
+
+    async def copy_to(self, path: Path, *changes: str) -> None:
+        """Write the database as it is at one moment to a new file, and change that. Nothing waits for it."""
+        with _translated(self.path):
+            path.touch(mode=0o600, exist_ok=False)
+            async with aiosqlite.connect(self.path) as source:
+                await source.execute_fetchall("VACUUM INTO ?", [str(path)])
+            async with aiosqlite.connect(path) as copy:
+                await copy.executescript(";".join(changes))
+
+    def _require_in_place(self) -> None:
+        """SQLite goes on writing to a file that was deleted, and all of that is lost when it closes."""
+        if not (self.path.exists() and os.path.samestat(self.path.stat(), self._file)):
+            raise Unavailable(
+                f"{self.path} was moved or deleted while in use. Put it back, or restart the team."
+            )
+
     async def _commit_waiting(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting, []
@@ -80,6 +111,7 @@ class Database:
     async def _commit_batch(self, batch: list[tuple[Writes, asyncio.Future[None]]]) -> None:
         try:
             with _translated(self.path):
+                self._require_in_place()
                 # aiosqlite has no public way to run several statements in one trip to its thread.
                 run, connection = self._writer._execute, self._writer._conn
                 await run(_apply, connection, [writes for writes, _ in batch])  # type: ignore[no-untyped-call]
@@ -147,4 +179,6 @@ def _translated(path: Path) -> Iterator[None]:
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
     except sqlite3.DatabaseError as error:
-        raise Unavailable(f"{path} is damaged: {error}. Restore a backup, or move it away.") from error
+        raise Unavailable(
+            f"{path} is damaged: {error}. Move it away with its -wal file, and restore a backup or start afresh."
+        ) from error

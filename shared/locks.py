@@ -11,10 +11,17 @@ class Lock:
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[object] | None = None
         self._depth = 0
+        # The task that holds it and those that wait for it.
+        self.users = 0
 
     async def __aenter__(self) -> None:
         if self._holder is not asyncio.current_task():
-            await self._lock.acquire()
+            self.users += 1
+            try:
+                await self._lock.acquire()
+            except asyncio.CancelledError:
+                self.users -= 1
+                raise
             self._holder = asyncio.current_task()
         self._depth += 1
 
@@ -22,6 +29,7 @@ class Lock:
         self._depth -= 1
         if not self._depth:
             self._holder = None
+            self.users -= 1
             self._lock.release()
 
 
@@ -31,3 +39,6 @@ class Locks:
 
     def __getitem__(self, name: str) -> Lock:
         return self._locks.setdefault(name, Lock())
+
+    def is_in_use(self, name: str) -> bool:
+        return name in self._locks and self._locks[name].users > 0

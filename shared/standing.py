@@ -54,6 +54,8 @@ class SyncRequest(Wire):
     strikes: list[Id]
     recorded: list[Id]
     silenced: list[str] = Field(default_factory=list)
+    # Deleted threads, of which the agent must keep nothing.
+    forget: list[Id] = Field(default_factory=list)
 
 
 class SyncAnswer(Wire):

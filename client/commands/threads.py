@@ -1,13 +1,15 @@
 """`homecrew threads`."""
 
-from datetime import datetime
+import sys
+from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import quote
 
 import typer
 from rich.text import Text
 
-from client.terminal import JsonOption, out, print_json
+from client.terminal import JsonOption, err, out, print_json
+from shared.errors import InvalidInput
 from shared.text import one_line, printable
 
 ThreadId = Annotated[str, typer.Argument(metavar="ID", help="From `homecrew threads list`.")]
@@ -61,6 +63,59 @@ def summary(thread: ThreadId, as_json: JsonOption = False) -> None:
         print_json(answer)
     else:
         print(printable(answer["summary"]))
+
+
+def delete(
+    thread: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="From `homecrew threads list`.")
+    ] = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Every thread that ended before this date or time.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Delete a thread, or old ones, for good: from the record, the recordings and the flagged log."""
+    from client.team import call
+
+    if bool(thread) == bool(before):
+        raise InvalidInput("Give either a thread's id or --before DATE.")
+    moment = _past_moment(before) if before else None
+    if not yes and (planned := call("GET", "/deletion", thread=thread, before=moment))["threads"]:
+        err.print(f"This deletes {_amounts(planned)} for good, from the record and the text files.")
+        if not sys.stdin.isatty():
+            raise InvalidInput("Nothing was deleted, since there is no terminal to ask on. Add --yes.")
+        err.print("Delete? [y/N] ", end="")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InvalidInput("Nothing was deleted.")
+    done = call("DELETE", _path(thread) if thread else "/threads", before=moment)
+    if as_json:
+        print_json(done)
+        return
+    out.print(f"Deleted {_amounts(done)}." if done["threads"] else "No thread was deleted.")
+    for kept in done["inUse"]:
+        out.print(one_line(f"{kept} stays, since the team is at work in it."))
+    for agent in done["agentsAway"]:
+        out.print(one_line(f"{agent} is away. It drops its copies of direct messages when it is back."))
+
+
+def _past_moment(text: str) -> str:
+    """Local time, and never later than now, so that a thread which begins while we ask is not deleted unseen."""
+    try:
+        return min(datetime.fromisoformat(text.strip().upper()).astimezone(), datetime.now(UTC)).isoformat()
+    except (ValueError, OverflowError):
+        raise InvalidInput(
+            "--before is not a date. Write it as 2026-12-31, or as 2026-12-31T18:00."
+        ) from None
+
+
+def _amounts(deletion: dict[str, Any]) -> str:
+    threads, *parts = (
+        f"{deletion[name]:,} {name.removesuffix('s') if deletion[name] == 1 else name}"
+        for name in ("threads", "messages", "builds")
+        if deletion[name]
+    )
+    return f"{threads} with {' and '.join(parts)}" if parts else threads
 
 
 def _path(thread: str) -> str:

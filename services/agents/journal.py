@@ -69,6 +69,9 @@ class Journal:
         writes = Writes()
         recorded, strikes = json.dumps(request.recorded), json.dumps(request.strikes)
         writes.execute("DELETE FROM notes WHERE id IN (SELECT value FROM json_each(?))", [recorded])
+        if request.forget:
+            sql = "DELETE FROM answers WHERE json_extract(reply, '$.threadId') IN (SELECT value FROM json_each(?))"
+            writes.execute(sql, [json.dumps(request.forget)])
         writes.execute("DELETE FROM strikes")
         writes.execute(
             "INSERT INTO strikes SELECT value FROM json_each(?) "
@@ -77,6 +80,8 @@ class Journal:
         )
         async with self._changing:
             await asyncio.shield(self._store(writes))
+        if request.forget:
+            await self._database.scrub()
         rows = await self._database.rows("SELECT note FROM notes ORDER BY seq LIMIT ?", [_NOTES_AT_ONCE])
         return [Note.model_validate_json(row["note"]) for row in rows]
 

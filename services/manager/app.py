@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from services.manager.builds import routes as build_routes
 from services.manager.builds.service import Builds
 from services.manager.manager import Manager, open_manager
-from services.manager.routes import discussions, events, messages, metrics, moderation, team, threads
+from services.manager.routes import discussions, events, messages, metrics, moderation, record, team, threads
 from shared.personas import Persona, Team
 from shared.settings import Settings
 from shared.web.app import new_app
@@ -38,7 +38,7 @@ async def running(
 
 def create_app(manager: Manager, builds: Builds) -> FastAPI:
     app = new_app(manager.settings, manager.team.manager, manager.keys)
-    for subject in (messages, team, threads, discussions, events, moderation, metrics):
+    for subject in (messages, team, threads, discussions, events, moderation, metrics, record):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
     return app

@@ -8,6 +8,7 @@ from services.manager.conversations.index import ThreadIndex
 from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
 from services.manager.moderation.moderator import Moderator
+from services.manager.recordings.deletion import Eraser
 from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.mirror import Mirror
 from services.manager.recordings.prompts import PromptLog
@@ -48,6 +49,7 @@ class Manager:
     script: Script
     switchboard: Switchboard
     index: ThreadIndex
+    eraser: Eraser
 
 
 @asynccontextmanager
@@ -77,6 +79,8 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         strikes = await Strikes.load(record, team, policy)
         words = WordList(policy)
         roster = Roster(team, links, strikes, record, messages, words)
+        eraser = Eraser(team, record, messages, prompts, index, mirror, roster.sync)
+        await stack.enter_async_context(eraser.resumed())
         script = Script(team)
         voices = Voices({me.id: Speaker(me, script, model, settings), **links}, scheduler, usage)
         summaries = Summaries(settings, script, voices, moderator, record, messages)
@@ -100,4 +104,5 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             script=script,
             switchboard=switchboard,
             index=index,
+            eraser=eraser,
         )

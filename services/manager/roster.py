@@ -86,6 +86,7 @@ class Roster:
         struck: set[str] = set()
         async with self._syncing[agent_id]:
             notes: list[Note] = []
+            forget: list[str] = []
             try:
                 while True:
                     request = SyncRequest(
@@ -94,8 +95,11 @@ class Roster:
                         silenced=[
                             one for one in self.links if one != agent_id and self._strikes.is_shut_down(one)
                         ],
+                        forget=forget,
                     )
-                    if not (notes := (await self.links[agent_id].sync(request)).notes):
+                    notes = (await self.links[agent_id].sync(request)).notes
+                    forget = await self._messages.to_forget(agent_id, done=forget)
+                    if not (notes or forget):
                         break
                     for note in notes:
                         await self._take(agent_id, note)

@@ -42,7 +42,6 @@ class Switchboard:
     voices: Voices
     summaries: Summaries
     _ids: Locks = field(default_factory=Locks)
-    _threads: Locks = field(default_factory=Locks)
 
     async def send(
         self,
@@ -121,7 +120,7 @@ class Switchboard:
                 message.thread_id = answered["thread_id"] if answered else None
             is_new = message.thread_id is None
             message.thread_id = message.thread_id or new_id()
-            async with self._threads[message.thread_id]:
+            async with self.messages.threads[message.thread_id]:
                 yield message, earlier, History() if is_new else await self.messages.history(message)
 
     async def _admit(

@@ -7,7 +7,7 @@ import asyncio
 import re
 from contextlib import suppress
 
-from services.manager.recordings.record import Record
+from services.manager.recordings.record import Record, Transaction
 from shared.errors import InvalidInput, Unavailable
 from shared.events import Event
 from shared.messages import Wire
@@ -25,6 +25,16 @@ _CATCH_UP = (
         SET title_seq = coalesce(title_seq, excluded.title_seq),
             messages = messages + 1, last_seq = excluded.last_seq""",
     "UPDATE indexed SET seq = (SELECT coalesce(max(seq), 0) FROM messages)",
+)
+_THEM = "(SELECT value FROM json_each(?1))"
+_REMOVE = (
+    # The index must be told of exactly the rows that it holds, and it has a size for each of those.
+    f"""INSERT INTO search (search, rowid, content) SELECT 'delete', seq, content
+        FROM messages JOIN search_docsize held ON held.id = seq WHERE thread_id IN {_THEM} ORDER BY seq""",
+    f"DELETE FROM threads WHERE id IN {_THEM}",
+    # The numbers of the newest messages are given out again once those are gone.
+    f"""UPDATE indexed SET seq = min(seq, coalesce(
+        (SELECT seq FROM messages WHERE thread_id NOT IN {_THEM} ORDER BY seq DESC LIMIT 1), 0))""",
 )
 _ABOUT = """t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
     coalesce((SELECT substr(content, 1, 100) FROM messages WHERE seq = t.title_seq AND kind != 'blocked'), '')
@@ -71,6 +81,15 @@ class ThreadIndex:
             [" ".join(f'"{word}"' for word in words), limit, offset],
         )
         return [ThreadInfo(**row, match=_around(row["content"], words[0])) for row in rows]
+
+    def remove(self, transaction: Transaction, thread_ids: str) -> None:
+        """Before the messages of these threads, given as a JSON list, are deleted."""
+        for statement in _REMOVE:
+            transaction.execute(statement, [thread_ids])
+
+    def compact(self, transaction: Transaction) -> None:
+        """Until this, the words of a removed message are only marked as gone."""
+        transaction.execute("INSERT INTO search (search) VALUES ('optimize')")
 
     async def close(self) -> None:
         if self._chore:

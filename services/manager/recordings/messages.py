@@ -1,5 +1,6 @@
 """Storing messages in the record and reading them back."""
 
+import json
 import sqlite3
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from services.manager.recordings.record import MESSAGE_COLUMNS, Record, Transaction, message_from
 from shared.errors import NotFound
 from shared.events import withheld
+from shared.locks import Locks
 from shared.masking import masked
 from shared.messages import History, Message, reused_id
 from shared.moderation.verdict import Verdict
@@ -31,6 +33,8 @@ class MessageLog:
     def __init__(self, record: Record, team: Team) -> None:
         self._record = record
         self._team = team
+        # Held while a thread's history is in use, and while the thread is deleted.
+        self.threads = Locks()
 
     def add(
         self,
@@ -132,7 +136,22 @@ class MessageLog:
 
     async def require_thread(self, thread_id: str) -> None:
         if not await self._record.rows("SELECT 1 FROM messages WHERE thread_id = ? LIMIT 1", [thread_id]):
-            raise NotFound("There is no thread with that id. `homecrew threads list` shows them.")
+            raise no_thread()
+
+    async def to_forget(self, agent_id: str, *, done: list[str]) -> list[str]:
+        """Some deleted threads of which the agent may still have a copy, now that it has dropped `done`."""
+        if done:
+            async with self._record.transaction() as transaction:
+                transaction.execute(
+                    "DELETE FROM forgetting WHERE agent = ? AND thread_id IN (SELECT value FROM json_each(?))",
+                    [agent_id, json.dumps(done)],
+                )
+        sql = "SELECT thread_id FROM forgetting WHERE agent = ? LIMIT 5000"
+        return [thread_id for (thread_id,) in await self._record.rows(sql, [agent_id])]
+
+
+def no_thread() -> NotFound:
+    return NotFound("There is no thread with that id. `homecrew threads list` shows them.")
 
 
 def shown(row: sqlite3.Row) -> Message:

@@ -3,19 +3,21 @@
 import asyncio
 import json
 import logging
-import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from services.manager.recordings import textfiles
 from services.manager.recordings.record import Record
+from services.manager.recordings.transcripts import TRANSCRIPTS
 from shared.errors import Unavailable
 from shared.events import Event, entry_for
 from shared.settings import Settings
 
 log = logging.getLogger(__name__)
+_DAYS = "recordings/conversation-*.txt"
 # After a crash, at most about this many events are compared with the ends of the files.
 _SAVE_EVERY = 500
 
@@ -25,7 +27,9 @@ class Mirror:
         self._record = record
         self._settings = settings
         self._written = self._saved = 0
+        self._unflushed: set[Path] = set()
         self._in_step = False
+        self._working = asyncio.Lock()
         self._chore: asyncio.Task[None] | None = None
         # Why the files are behind the record, if they are.
         self.problem: str | None = None
@@ -36,6 +40,10 @@ class Mirror:
         mirror = cls(record, settings)
         [(mirror._saved,)] = await record.rows("SELECT event_id FROM mirrored")
         mirror._written = mirror._saved
+        # The files are ahead of a record that was restored or begun afresh, and their ids are taken.
+        with suppress(OSError):
+            newest = [*sorted(settings.home.glob(_DAYS))[-1:], settings.flagged_log_path]
+            await record.skip_past(max(map(textfiles.last_event_in, newest)))
         await mirror._catch_up()
         record.listeners.append(mirror._hear)
         try:
@@ -44,6 +52,28 @@ class Mirror:
             if mirror._chore:
                 await mirror._chore
             await mirror._catch_up()
+
+    async def erase(self, threads: Mapping[str, int]) -> None:
+        """Take each thread's entries, up to the event given for it, out of these files and the transcripts."""
+
+        def from_every_file() -> None:
+            home = self._settings.home
+            for path in [
+                *home.glob(_DAYS),
+                *home.glob(f"{TRANSCRIPTS}/*.txt"),
+                self._settings.flagged_log_path,
+            ]:
+                try:
+                    textfiles.erase(path, threads)
+                except OSError as error:
+                    raise Unavailable(f"Cannot rewrite {path}: {error.strerror}.") from error
+
+        try:
+            async with self._working:
+                self._in_step = False  # What happens meanwhile is filled in afterwards.
+                await asyncio.to_thread(from_every_file)
+        finally:
+            await self._catch_up()
 
     def _hear(self, events: list[Event]) -> None:
         if self._in_step:
@@ -54,30 +84,32 @@ class Mirror:
 
     async def _catch_up(self) -> None:
         """Write what a crash or a full disk left out, then note how far the files go."""
-        with suppress(Unavailable):
-            while not self._in_step and self._written < self._record.last_event:
-                events = await self._record.events(after=self._written, limit=4 * _SAVE_EVERY)
-                if not events:
-                    break
-                if not self._write(events):
-                    return
-            self._in_step = True
-            if self._written > self._saved:
-                self._saved = self._written
-                async with self._record.transaction() as transaction:
-                    transaction.execute("UPDATE mirrored SET event_id = ?", [self._saved])
+        async with self._working:
+            with suppress(Unavailable, OSError):
+                while not self._in_step and self._written < (known := self._record.last_event):
+                    if not (events := await self._record.events(after=self._written, limit=_SAVE_EVERY)):
+                        self._written = known
+                    elif not self._write(events):
+                        return
+                self._in_step = True
+                if self._written > self._saved:
+                    self._saved, paths, self._unflushed = self._written, self._unflushed, set()
+                    await asyncio.to_thread(textfiles.flush, paths | {path.parent for path in paths})
+                    async with self._record.transaction() as transaction:
+                        transaction.execute("UPDATE mirrored SET event_id = ?", [self._saved])
 
     def _write(self, events: list[Event]) -> bool:
-        texts: dict[Path, list[str]] = defaultdict(list)
+        texts: dict[Path, dict[int, bytes]] = defaultdict(dict)
         for event in events:
-            day = self._settings.home / "recordings" / f"conversation-{event.at.astimezone():%Y-%m-%d}.txt"
-            texts[day].append(entry_for(event))
+            day = self._settings.home / _DAYS.replace("*", f"{event.at.astimezone():%Y-%m-%d}")
+            texts[day][event.id] = entry_for(event).encode()
             if event.kind == "flag":
-                texts[self._settings.flagged_log_path].append(_flag_line(event))
+                texts[self._settings.flagged_log_path][event.id] = _flag_line(event).encode()
+        self._unflushed.update(texts)
         try:
             for path, entries in texts.items():
-                text = "".join(entries).encode()
-                _append(path, text if self._in_step else _missing_from(path, text))
+                new = b"".join(entries.values()) if self._in_step else textfiles.missing_from(path, entries)
+                textfiles.append(path, new)
         except OSError as error:
             if self.problem is None:
                 log.error("Cannot write %s: %s. It is filled in from the record later.", path, error.strerror)
@@ -91,24 +123,3 @@ def _flag_line(event: Event) -> str:
     message = event.message.model_dump(mode="json", exclude_none=True) if event.message else {}
     # ASCII escapes keep control codes and line separators out of the file.
     return json.dumps({"event": event.id, "flaggedAt": event.at.isoformat(), **event.data, **message}) + "\n"
-
-
-def _append(path: Path, text: bytes) -> None:
-    # Opened each time, so that a file which was moved or deleted is simply begun again.
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True)
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-
-
-def _missing_from(path: Path, text: bytes) -> bytes:
-    """The part of `text` that the file does not already end with."""
-    if not path.exists():
-        return text
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - len(text)))
-        tail = file.read()
-    start = tail.find(text[: text.index(b"\n")])
-    if start < 0:
-        start = tail.rfind(b"\n") + 1  # At most the beginning of the first line is there.
-    return text[len(tail) - start :] if text.startswith(tail[start:]) else b"\n" + text

@@ -43,6 +43,10 @@ class PromptLog:
             prompt.turns = inherited + prompt.turns
         return prompt
 
+    def forget(self) -> None:
+        """After a deletion, so that no new prompt is stored as its difference from one that is gone."""
+        self._latest.clear()
+
     def _remember(self, reply: Message, prompt: Prompt) -> None:
         self._latest[reply.thread_id] = (reply.id, prompt.turns)
         self._latest.move_to_end(reply.thread_id)

@@ -28,12 +28,13 @@ def message_from(row: sqlite3.Row) -> Message:
 
 @dataclass
 class Transaction(Writes):
+    at: datetime = field(kw_only=True)
     events: list[tuple[int, Event]] = field(default_factory=list)
 
     def event(
         self, kind: str, data: Mapping[str, Any], thread_id: str | None = None, message: Message | None = None
     ) -> None:
-        event = Event(id=0, at=now(), kind=kind, thread_id=thread_id, message=message, data=dict(data))
+        event = Event(id=0, at=self.at, kind=kind, thread_id=thread_id, message=message, data=dict(data))
         self.events.append((len(self.statements), event))
         self.execute(
             "INSERT INTO events (at, kind, thread_id, message_id, data) VALUES (?, ?, ?, ?, ?)",
@@ -43,12 +44,14 @@ class Transaction(Writes):
 
 class Record:
     def __init__(self, database: Database, last_event: int) -> None:
-        self._database = database
+        self.database = database
         self.folder = database.path.parent
         self._changed = asyncio.Event()
         self._unpublished: list[Event] = []
         database.after_commit = self._publish
         self.last_event = last_event
+        # Held to delete from the record or to copy from it, so that no copy outlives a deletion unseen.
+        self.upkeep = asyncio.Lock()
         # Each hears every event, in order, once it is stored and before it is acknowledged.
         self.listeners: list[Callable[[list[Event]], None]] = []
 
@@ -63,7 +66,7 @@ class Record:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """Collect writes and events, and store them together when the block ends."""
-        transaction = Transaction()
+        transaction = Transaction(at=now())
         try:
             yield transaction
         except BaseException:
@@ -71,10 +74,10 @@ class Record:
                 undo()
             raise
         transaction.on_commit.append(lambda: self._stored(transaction))
-        await self._database.commit(transaction)
+        await self.database.commit(transaction)
 
     async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
-        return await self._database.rows(sql, parameters)
+        return await self.database.rows(sql, parameters)
 
     async def events(
         self, *, after: int = 0, thread_id: str | None = None, limit: int = PAGE, latest: bool = False
@@ -88,6 +91,13 @@ class Record:
             [after, thread_id or None, limit],
         )
         return [_event_from(row) for row in (reversed(rows) if latest else rows)]
+
+    async def skip_past(self, event_id: int) -> None:
+        """Give later events higher ids than this."""
+        if event_id > self.last_event:
+            async with self.transaction() as transaction:
+                transaction.execute("DELETE FROM sqlite_sequence WHERE name = 'events'")
+                transaction.execute("INSERT INTO sqlite_sequence VALUES ('events', ?)", [event_id])
 
     async def wait_past(self, event_id: int) -> None:
         while self.last_event <= event_id:

@@ -71,3 +71,30 @@ CREATE VIRTUAL TABLE search USING fts5 (
 );
 CREATE TABLE indexed (seq INTEGER NOT NULL);
 INSERT INTO indexed VALUES (0);
+
+CREATE TABLE builds (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    project TEXT NOT NULL,
+    is_over INTEGER NOT NULL,
+    state TEXT NOT NULL         -- the order, the result so far and the commits it stands on, as JSON
+);
+CREATE INDEX builds_by_project ON builds (project, seq);
+
+-- What the models wrote, unmasked, for as long as the build can be resumed.
+CREATE TABLE build_steps (
+    build_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    completion TEXT NOT NULL,
+    PRIMARY KEY (build_id, key)
+);
+
+-- Deleted threads whose entries, up to `last_event`, may still be in the text files.
+CREATE TABLE erasing (thread_id TEXT PRIMARY KEY, last_event INTEGER NOT NULL);
+
+-- Whether the database's own files may still hold traces of deleted rows.
+CREATE TABLE scrubbing (is_due INTEGER NOT NULL);
+INSERT INTO scrubbing VALUES (0);
+
+-- Deleted threads that went through an agent's own door, until that agent has dropped its copies.
+CREATE TABLE forgetting (agent TEXT NOT NULL, thread_id TEXT NOT NULL, PRIMARY KEY (agent, thread_id));
