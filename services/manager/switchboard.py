@@ -1,8 +1,8 @@
 """The one path that every message takes."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
 from services.manager.conversations.streaming import Watcher, moderated_pieces
@@ -17,15 +17,18 @@ from services.manager.scheduling.scheduler import Scheduler
 from services.manager.strikes import Strikes
 from services.manager.voices import Voices
 from shared import notices
-from shared.errors import HomecrewError, TooLarge
+from shared.errors import HomecrewError, TooLarge, Unavailable
 from shared.locks import Locks
 from shared.masking import labels, masked
 from shared.messages import Delivery, History, Message, Reply, new_id
-from shared.models.chat import ModelFacts, Prompt
+from shared.models.chat import Completion, ModelFacts, Prompt
 from shared.moderation.verdict import Verdict
 from shared.moderation.words import WordList
 from shared.personas import MANAGER, TEAM, Team
 from shared.standing import Strike
+
+# Adds to the transaction that stores a reply which passed, so that no crash leaves one without the other.
+Alongside = Callable[[Transaction, Completion], object]
 
 
 @dataclass
@@ -48,19 +51,22 @@ class Switchboard:
         message: Message,
         *,
         prompt: Prompt | None = None,
+        shown: History | None = None,
         summarise: bool = False,
         posted_by: str = MANAGER,
         watch: Watcher | None = None,
+        alongside: Alongside | None = None,
     ) -> Exchange:
         """Moderate, store, deliver, moderate the reply, store.
 
-        With `prompt` the recipient's model gets exactly that, and not the thread.
+        With `prompt` the recipient's model gets exactly that, and not the thread. With `shown` it sees that in
+        place of the thread, and answers afresh even if it has answered before.
         """
         recipient = self.team.member(message.recipient).id
         # Only what callers post can be turned away. The manager's own work is already under way.
         with nullcontext() if posted_by == MANAGER else self.scheduler.queue_of(recipient).place():
-            async with self._floor(message, recipient) as (message, earlier, history):
-                if earlier and earlier.answer:
+            async with self._floor(message, recipient, shown) as (message, earlier, history):
+                if earlier and earlier.answer and not shown:
                     return Exchange(earlier.message, earlier.answer, summary=earlier.summary)
                 given = [past.content for past in (prompt.turns if prompt else history.messages)]
                 if notice := await self._admit(message, given, posted_by, earlier):
@@ -68,9 +74,9 @@ class Switchboard:
 
                 delivery = Delivery.model_construct(**dict(masked(message)), prompt=prompt)
                 if not prompt:
-                    history = delivery.history = await self.summaries.fitted(history, delivery)
+                    history = delivery.history = shown or await self.summaries.fitted(history, delivery)
                 reply = await self._deliver(delivery, watch)
-                settling = self._settle(delivery, reply, [*given, message.content])
+                settling = self._settle(delivery, reply, [*given, message.content], alongside)
                 exchange = _told(await _seen_through(settling), watch)
 
                 if summarise and exchange.completion:
@@ -97,6 +103,13 @@ class Switchboard:
                     raise notices.Refused(refusal)
                 yield masked(message)
 
+    async def keep(self, message: Message, *, posted_by: str) -> Message:
+        """Moderate and store a message that asks for no reply."""
+        async with self._floor(message, TEAM, History()) as (message, earlier, _):
+            if refusal := await self._admit(message, [], posted_by, earlier):
+                raise notices.Refused(refusal)
+            return masked(message)
+
     async def facts(self, member_id: str) -> ModelFacts:
         """The context size and capabilities of the model that would answer."""
         return await self.voices.facts(member_id)
@@ -106,7 +119,7 @@ class Switchboard:
 
     @asynccontextmanager
     async def _floor(
-        self, sent: Message, recipient: str
+        self, sent: Message, recipient: str, shown: History | None = None
     ) -> AsyncIterator[tuple[Message, Earlier | None, History]]:
         """Give the message its thread, and wait until neither a copy of it nor another is at work there."""
         message, sender = sent.message(), self.team.find(sent.sender)
@@ -121,7 +134,11 @@ class Switchboard:
             is_new = message.thread_id is None
             message.thread_id = message.thread_id or new_id()
             async with self.messages.threads[message.thread_id]:
-                yield message, earlier, History() if is_new else await self.messages.history(message)
+                yield (
+                    message,
+                    earlier,
+                    shown or (History() if is_new else await self.messages.history(message)),
+                )
 
     async def _admit(
         self, message: Message, given: list[str], posted_by: str, earlier: Earlier | None
@@ -159,18 +176,21 @@ class Switchboard:
             cause = str(error) if isinstance(error, HomecrewError) else "The reply was abandoned."
             if watch:
                 watch("withdrawn", {"reason": cause})
-            async with self.record.transaction() as transaction:
-                failure = {"agent": speaker, "messageId": delivery.id, "error": cause}
-                transaction.event("failure", failure, delivery.thread_id)
-                if isinstance(error, TooLarge):  # It would crowd everything else out of later prompts.
-                    self.messages.set_aside(transaction, delivery, aside=True)
+            with suppress(Unavailable):  # The caller must hear the first cause.
+                async with self.record.transaction() as transaction:
+                    failure = {"agent": speaker, "messageId": delivery.id, "error": cause}
+                    transaction.event("failure", failure, delivery.thread_id)
+                    if isinstance(error, TooLarge):  # It would crowd everything else out of later prompts.
+                        self.messages.set_aside(transaction, delivery, aside=True)
             raise
         # An agent speaks only for itself, and only where it was asked to.
         reply.id, reply.thread_id, reply.in_reply_to = new_id(), delivery.thread_id, delivery.id
         reply.sender, reply.recipient, reply.cue = speaker, audience, None
         return reply
 
-    async def _settle(self, delivery: Delivery, reply: Reply, given: list[str]) -> Exchange:
+    async def _settle(
+        self, delivery: Delivery, reply: Reply, given: list[str], alongside: Alongside | None
+    ) -> Exchange:
         """Moderate and store a reply."""
         message = delivery.message()
         # Shut down by a warning at its own door that it has not reported yet.
@@ -187,6 +207,8 @@ class Switchboard:
                 answer = self._answer(transaction, notices.retraction(message, verdict.reason))
             else:
                 answer = self._answer(transaction, reply.message(), verdict)
+                if alongside and reply.completion:
+                    alongside(transaction, reply.completion)
         if verdict.strike:
             await self.roster.sync(reply.sender)
         return Exchange(message, answer, None if verdict.flagged else reply.completion)
