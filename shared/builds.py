@@ -96,3 +96,17 @@ class Preview(Wire):
 
     agent: str
     prompt: Prompt
+
+
+class File(Wire):
+    path: str
+    size: int
+    # Compared with the project as the build found it.
+    change: Literal["added", "changed"] | None = None
+
+
+class Change(Wire):
+    path: str
+    change: Literal["added", "changed", "removed"]
+    # The hunks of a unified diff. None for a file that is not text, or whose diff is too long to show.
+    patch: str | None = None

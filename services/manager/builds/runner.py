@@ -11,11 +11,12 @@ from services.manager.builds.briefing import Prompts
 from services.manager.builds.checks.evidence import Version, outcome
 from services.manager.builds.checks.examine import Examiner
 from services.manager.builds.crew import Crew, Stopped
+from services.manager.builds.git import OWNER
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
 from services.manager.builds.toolchains.toolchain import Files, Toolchain
-from services.manager.builds.workspace import OWNER, Workspace, is_plain_path
+from services.manager.builds.workspace import Workspace, is_plain_path
 from shared.builds import Check, Language, Order, Status
 from shared.errors import HomecrewError, InvalidInput
 from shared.moderation.secrets import mask

@@ -10,6 +10,7 @@ from typing import Self
 from services.manager.builds.crew import Crew, PreviewCrew, Previewed
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
+from services.manager.builds.revision import Revision
 from services.manager.builds.runner import Runner, open_job, starting_files, toolchain_for
 from services.manager.builds.store import State, Store
 from services.manager.builds.toolchains.choice import toolchains
@@ -50,6 +51,15 @@ class Builds:
             yield builds
         finally:
             await asyncio.gather(*(builds._stop(build_id, "interrupted") for build_id in list(builds._tasks)))
+
+    async def get(self, build_id: str) -> Build:
+        return (await self.store.get(build_id)).build
+
+    async def files(self, build_id: str) -> Revision:
+        """The project as that build left it, whatever has happened in its folder since."""
+        state = await self.store.get(build_id)
+        after = state.last_commit or state.base_commit
+        return await Revision.of(self._workspace(state.build.project), state.base_commit, after)
 
     async def start(self, order: Order) -> Build:
         state, toolchain = await self._new(order)
