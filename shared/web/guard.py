@@ -17,9 +17,9 @@ from shared.settings import Settings
 
 OPERATOR = "operator"
 MAX_BODY = 2 * 2**20
-# These describe the API and hold no data, and a browser cannot send a token for them.
-_OPEN_PAGES = ("/docs", "/redoc", "/openapi.json")
-_OPEN_FOLDERS = ("/static-offline-docs/",)
+# The API's description and the dashboard's files hold no data, and a browser cannot send a token for them.
+_OPEN_PAGES = ("/", "/docs", "/redoc", "/openapi.json")
+_OPEN_FOLDERS = ("/static-offline-docs/", "/dashboard/")
 
 
 class Guard:

@@ -1,0 +1,59 @@
+import { html, useEffect, useState } from "../core/preact.js";
+import { ErrorState } from "./states.js";
+
+const KINDS = { "+": "added", "-": "removed", "\\": "remark" };
+const MOST_LINES = 3000;
+
+async function filesOf({ patch, before, after, name }) {
+  await import("../vendor/diff/diff.min.js");
+  const { parsePatch, structuredPatch } = globalThis.Diff;
+  if (patch !== undefined) return parsePatch(patch).filter((file) => file.hunks.length || file.newFileName);
+  const file = structuredPatch(name, name, before, after, "", "", { context: 3, timeout: 2000 });
+  if (!file) throw new Error("These texts differ too much to be compared here.");
+  return file.hunks.length ? [file] : [];
+}
+
+function rowsOf({ oldStart, newStart, lines }) {
+  let [old, now] = [oldStart, newStart];
+  return lines.map((line) => ({
+    kind: KINDS[line[0]],
+    old: " -".includes(line[0] ?? " ") ? old++ : "",
+    now: " +".includes(line[0] ?? " ") ? now++ : "",
+    line,
+  }));
+}
+
+function File({ file }) {
+  const name = [file.newFileName, file.oldFileName].find((one) => one && one !== "/dev/null") ?? "";
+  const gap = { kind: "remark", line: "⋯" };
+  const rows = file.hunks.flatMap((hunk, index) => [...(index ? [gap] : []), ...rowsOf(hunk)]);
+  const total = (kind) => rows.filter((row) => row.kind === kind).length;
+  const rest = rows.length > MOST_LINES ? [{ kind: "remark", line: `${rows.length - MOST_LINES} more lines` }] : [];
+  return html`<details class="diff" open>
+    <summary>
+      <code>${name.replace(/^[ab]\//, "")}</code>
+      <span class="added">+${total("added")}</span><span class="removed">−${total("removed")}</span>
+    </summary>
+    <div tabindex="0">
+      <table>
+        ${[...rows.slice(0, MOST_LINES), ...rest].map(
+          ({ kind, old, now, line }) => html`<tr class=${kind}><td>${old}</td><td>${now}</td><td>${line}</td></tr>`,
+        )}
+      </table>
+    </div>
+  </details>`;
+}
+
+/** Shows a unified `patch` of any number of files, or how the text `before` became `after` in the file `name`. */
+export function Diff({ patch, before = "", after = "", name = "" }) {
+  const [{ files, error }, setResult] = useState({});
+  useEffect(() => {
+    filesOf({ patch, before, after, name }).then(
+      (found) => setResult({ files: found }),
+      (failure) => setResult({ error: failure }),
+    );
+  }, [patch, before, after, name]);
+  if (error) return html`<${ErrorState} error=${error} />`;
+  if (files?.length === 0) return html`<p class="muted">No changes.</p>`;
+  return html`<div class="stack">${files?.map((file) => html`<${File} file=${file} />`)}</div>`;
+}

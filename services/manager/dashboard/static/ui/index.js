@@ -1,0 +1,12 @@
+export { Advice } from "./advice.js";
+export { Code, Output } from "./code.js";
+export { Badge, Button, CopyButton, Facts, Field, Time } from "./controls.js";
+export { confirm, Dialog } from "./dialog.js";
+export { Diff } from "./diff.js";
+export { Icon } from "./icons.js";
+export { Markdown } from "./markdown.js";
+export { Avatar } from "./people.js";
+export { Prompt } from "./prompt.js";
+export { Empty, ErrorState, Loaded, Notice } from "./states.js";
+export { Tabs } from "./tabs.js";
+export { toast } from "./toasts.js";

@@ -1,0 +1,54 @@
+// Markdown in which HTML is shown as it was written, and an image as its address.
+
+import { html, useLayoutEffect, useMemo, useRef } from "../core/preact.js";
+import { Marked } from "../vendor/marked/marked.esm.js";
+import { Code } from "./code.js";
+import { sanitised } from "./sanitise.js";
+
+// A longer text is shown as it is, since some take time that grows with the square of their length.
+const MOST_PARSED = 12_000;
+
+const escaped = (text) => text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
+const marked = new Marked({
+  breaks: true,
+  tokenizer: { html() {}, tag() {}, def() {} },
+  renderer: {
+    image: ({ raw }) => escaped(raw),
+    link: ({ href, raw }) => (/^https?:\/\//i.test(href) ? false : escaped(raw)),
+    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+  },
+});
+
+/** Each outermost block of code, and the markup of what lies between them. */
+function partsOf(text) {
+  const parts = [];
+  for (const token of marked.lexer(text)) {
+    if (token.type === "code") parts.push({ code: token.text, language: token.lang?.split(/\s/)[0] });
+    else if (parts.at(-1)?.tokens) parts.at(-1).tokens.push(token);
+    else if (token.type !== "space") parts.push({ tokens: [token] });
+  }
+  return parts.map((part) => (part.tokens ? { markup: marked.parser(part.tokens) } : part));
+}
+
+function parsed(text) {
+  try {
+    return text.length <= MOST_PARSED ? partsOf(text) : null;
+  } catch {
+    return null; // Nested more deeply than the parser's stack.
+  }
+}
+
+function Prose({ markup }) {
+  const element = useRef();
+  useLayoutEffect(() => element.current.replaceChildren(sanitised(markup)), [markup]);
+  return html`<div class="prose" dir="auto" ref=${element} />`;
+}
+
+export function Markdown({ text }) {
+  return useMemo(() => {
+    const parts = parsed(text)?.map(({ markup, code, language }) =>
+      code === undefined ? html`<${Prose} markup=${markup} />` : html`<${Code} text=${code} language=${language} />`,
+    );
+    return html`<div class="markdown">${parts ?? html`<p class="plain">${text}</p>`}</div>`;
+  }, [text]);
+}
