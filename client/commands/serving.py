@@ -26,7 +26,9 @@ def up(yes: YesOption = False) -> None:
         async with started(settings, team, members, models=True, assume_yes=yes):
             async with Api.open(settings, team) as api:
                 show_status(await api.status())
-            out.print(f"The team is ready at {team.manager.address} (open it for the dashboard). Ctrl-C stops it.")
+            out.print(
+                f"The team is ready at {team.manager.address} (open it for the dashboard). Ctrl-C stops it."
+            )
             await asyncio.Event().wait()
 
     with suppress(KeyboardInterrupt):

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from services.manager.builds import routes as build_routes
 from services.manager.builds.service import Builds
+from services.manager.dashboard.routes import serve_dashboard
 from services.manager.manager import Manager, open_manager
 from services.manager.routes import discussions, events, messages, metrics, moderation, record, team, threads
 from shared.personas import Persona, Team
@@ -41,4 +42,5 @@ def create_app(manager: Manager, builds: Builds) -> FastAPI:
     for subject in (messages, team, threads, discussions, events, moderation, metrics, record):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
+    serve_dashboard(app)
     return app

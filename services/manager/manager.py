@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from services.manager.conversations.index import ThreadIndex
+from services.manager.conversations.live import Live, ShownVoice
 from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
 from services.manager.moderation.moderator import Moderator
@@ -18,7 +19,7 @@ from services.manager.scheduling.scheduler import QueuedModel, Scheduler
 from services.manager.scheduling.usage import Usage
 from services.manager.strikes import Strikes
 from services.manager.switchboard import Switchboard
-from services.manager.voices import Voices
+from services.manager.voices import Voice, Voices
 from shared.http import local_client
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
@@ -48,6 +49,7 @@ class Manager:
     usage: Usage
     script: Script
     switchboard: Switchboard
+    live: Live
     index: ThreadIndex
     eraser: Eraser
 
@@ -82,7 +84,9 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         eraser = Eraser(team, record, messages, prompts, index, mirror, roster.sync)
         await stack.enter_async_context(eraser.resumed())
         script = Script(team)
-        voices = Voices({me.id: Speaker(me, script, model, settings), **links}, scheduler, usage)
+        live = Live()
+        speakers: dict[str, Voice] = {me.id: Speaker(me, script, model, settings), **links}
+        voices = Voices({name: ShownVoice(one, live) for name, one in speakers.items()}, scheduler, usage)
         summaries = Summaries(settings, script, voices, moderator, record, messages)
         switchboard = Switchboard(
             team, record, messages, prompts, words, moderator, strikes, roster, scheduler, voices, summaries
@@ -103,6 +107,7 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             usage=usage,
             script=script,
             switchboard=switchboard,
+            live=live,
             index=index,
             eraser=eraser,
         )

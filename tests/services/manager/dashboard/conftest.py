@@ -21,7 +21,10 @@ expect.set_options(timeout=PATIENCE_MS)
 async def browser():
     program = shutil.which("chromium") or shutil.which("google-chrome")
     need(program, "Chromium")
-    async with async_playwright() as playwright, await playwright.chromium.launch(executable_path=program) as one:
+    async with (
+        async_playwright() as playwright,
+        await playwright.chromium.launch(executable_path=program) as one,
+    ):
         yield one
 
 
