@@ -89,7 +89,18 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         voices = Voices({name: ShownVoice(one, live) for name, one in speakers.items()}, scheduler, usage)
         summaries = Summaries(settings, script, voices, moderator, record, messages)
         switchboard = Switchboard(
-            team, record, messages, prompts, words, moderator, strikes, roster, scheduler, voices, summaries
+            team,
+            record,
+            messages,
+            prompts,
+            words,
+            moderator,
+            strikes,
+            roster,
+            scheduler,
+            voices,
+            summaries,
+            live,
         )
         yield Manager(
             settings=settings,

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
+from services.manager.conversations.live import Live
 from services.manager.conversations.streaming import Watcher, moderated_pieces
 from services.manager.conversations.summaries import Summaries
 from services.manager.exchange import Exchange
@@ -44,6 +45,7 @@ class Switchboard:
     scheduler: Scheduler
     voices: Voices
     summaries: Summaries
+    live: Live
     _ids: Locks = field(default_factory=Locks)
 
     async def send(
@@ -75,9 +77,10 @@ class Switchboard:
                 delivery = Delivery.model_construct(**dict(masked(message)), prompt=prompt)
                 if not prompt:
                     history = delivery.history = shown or await self.summaries.fitted(history, delivery)
-                reply = await self._deliver(delivery, watch)
-                settling = self._settle(delivery, reply, [*given, message.content], alongside)
-                exchange = _told(await _seen_through(settling), watch)
+                with self.live.drafting(delivery, watch) as watching:
+                    reply = await self._deliver(delivery, watching)
+                    settling = self._settle(delivery, reply, [*given, message.content], alongside)
+                    exchange = _told(await _seen_through(settling), watch)
 
                 if summarise and exchange.completion:
                     try:

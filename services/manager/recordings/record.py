@@ -80,15 +80,21 @@ class Record:
         return await self.database.rows(sql, parameters)
 
     async def events(
-        self, *, after: int = 0, thread_id: str | None = None, limit: int = PAGE, latest: bool = False
+        self,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        thread_id: str | None = None,
+        limit: int = PAGE,
+        latest: bool = False,
     ) -> list[Event]:
         """Events in order: the first `limit` after an id, or the latest. Blocked text is still in them."""
         rows = await self.rows(
             f"SELECT e.id AS event_id, e.at, e.kind AS event_kind, e.thread_id AS event_thread, e.data, "
             f"{MESSAGE_COLUMNS} FROM events e LEFT JOIN messages m ON m.id = e.message_id "
-            f"WHERE e.id > ?1 AND {'e.thread_id = ?2' if thread_id else '?2 IS NULL'} "
+            f"WHERE e.id > ?1 AND e.id < ?4 AND {'e.thread_id = ?2' if thread_id else '?2 IS NULL'} "
             f"ORDER BY e.id {'DESC' if latest else 'ASC'} LIMIT ?3",
-            [after, thread_id or None, limit],
+            [after, thread_id or None, limit, 2**63 - 1 if before is None else before],
         )
         return [_event_from(row) for row in (reversed(rows) if latest else rows)]
 

@@ -35,7 +35,7 @@ def router(manager: Manager) -> APIRouter:
     ) -> Log:
         """The latest events, or the latest with an id below `before`, oldest first."""
         last = record.last_event
-        events = await record.events(thread_id=thread, limit=limit, latest=True)
+        events = await record.events(thread_id=thread, before=before, limit=limit, latest=True)
         return Log(
             events=[event.public() for event in events], last_event_id=max([last, *(e.id for e in events)])
         )
