@@ -19,7 +19,7 @@ NAVIGATOR = "agent-qwen"
 MAX_TURNS = 12
 _SETTLED = re.compile(r"\W*settled\b(?!\?)", re.I)
 
-Ending = Literal["decision", "repetition", "limit"]
+Ending = Literal["decision", "repetition", "limit", "stopped"]
 
 
 class DiscussionRequest(Wire):
@@ -54,7 +54,8 @@ class Discussion:
         self.errors: dict[str, str] = {}
         self._topic_id: str | None = None
 
-    async def run(self) -> Ending:
+    async def open(self) -> None:
+        """Put the topic to the team."""
         request = self._request
         topic = Message(
             sender="user",
@@ -65,6 +66,9 @@ class Discussion:
         )
         async with self._switchboard.announced(topic, posted_by=OPERATOR) as posted:
             self.thread_id, self._topic_id = str(posted.thread_id), posted.id
+
+    async def run(self) -> Ending:
+        request = self._request
         limit = request.turns or MAX_TURNS
         if limit > 2:
             await self._turn(MANAGER, self._words.brief)

@@ -1,8 +1,8 @@
 """What is happening just now, and is in no record: replies under way, and running discussions."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -79,13 +79,18 @@ class Live:
         self._drafts[delivery.id].state = state
         self._announce()
 
-    @contextmanager
-    def discussing(self, thread_id: str, deadline: asyncio.Timeout) -> Iterator[None]:
-        """Show a discussion as running. `stop` ends it through its deadline."""
+    @asynccontextmanager
+    async def discussing(self, thread_id: str) -> AsyncIterator[None]:
+        """Show a discussion as running. `stop` ends the block early, and quietly."""
+        deadline = asyncio.timeout(None)
         self._discussions.append((thread_id, deadline))
         self._announce()
         try:
-            yield
+            async with deadline:
+                yield
+        except TimeoutError:
+            if not deadline.expired():
+                raise
         finally:
             self._discussions.remove((thread_id, deadline))
             self._announce()

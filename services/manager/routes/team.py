@@ -4,10 +4,12 @@ import asyncio
 from typing import Literal
 
 from fastapi import APIRouter, Depends, Request
+from pydantic import Field
 
 from services.manager.manager import Manager
 from services.manager.scheduling.queue import QueueStatus
 from services.manager.scheduling.usage import Tally
+from shared.downloads import is_downloading
 from shared.errors import Forbidden
 from shared.messages import Wire
 from shared.moderation.secrets import mask
@@ -19,8 +21,10 @@ from shared.web.guard import OPERATOR
 class ManagerStatus(Wire):
     status: Literal["online"] = "online"
     name: str
+    role: str
     model: str | None = None
     model_error: str | None = None
+    downloading: bool | None = Field(None, description="A command on this machine is fetching a model.")
     recordings_error: str | None = None
     home: str
 
@@ -42,8 +46,10 @@ def router(manager: Manager) -> APIRouter:
         (model, model_error), agents = await asyncio.gather(manager.model.status(), roster.statuses())
         own = ManagerStatus(
             name=manager.team.manager.name,
+            role=manager.team.manager.role,
             model=model,
             model_error=model_error,
+            downloading=is_downloading(manager.settings.cache_dir) or None,
             recordings_error=manager.mirror.problem,
             home=str(manager.settings.home),
         )

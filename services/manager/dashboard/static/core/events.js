@@ -9,7 +9,7 @@ const SILENCE_MS = 45_000;
 const LONGEST_PAUSE_MS = 4000;
 const NOTHING_LIVE = { drafts: [], discussions: [] };
 
-/** "connecting" at first, then "open" or "lost". */
+/** "connecting", "open" or "lost". */
 export const connection = store("connecting");
 /** The replies under way, and the ids of the threads in which a discussion runs. */
 export const live = store(NOTHING_LIVE);
@@ -32,7 +32,10 @@ export async function follow() {
   for (let failures = 0; ; failures++) {
     await untilWanted();
     await listen(() => (failures = 0)).catch(() => {});
-    if (!isWanted()) continue;
+    if (!isWanted()) {
+      connection.set("connecting");
+      continue;
+    }
     connection.set("lost");
     live.set(NOTHING_LIVE);
     await new Promise((resolve) => setTimeout(resolve, Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS)));

@@ -28,8 +28,17 @@ export function useThreadLog(threadId, pageSize = 60) {
     }
   }
 
+  // The record does not say which threads it has deleted.
+  async function emptyIfDeleted() {
+    const { events } = await api.get(`/log${query({ thread: threadId, limit: 1 })}`);
+    if (!events.length) change(() => ({ events, hasEarlier: false }));
+  }
+
   useLayoutEffect(() => void load(), []);
-  useEvents((event) => event.threadId === threadId && change((old) => ({ events: merged(old.events, event) })));
+  useEvents((event) => {
+    if (event.threadId === threadId) change((old) => ({ events: merged(old.events, event) }));
+    if (event.kind === "deleted") emptyIfDeleted().catch((error) => change(() => ({ error })));
+  });
 
   return {
     ...state,

@@ -5,8 +5,9 @@ import { connection, epoch } from "../core/events.js";
 import { html, useEffect, useErrorBoundary, useRef, useState } from "../core/preact.js";
 import { link, route } from "../core/router.js";
 import { useStore } from "../core/store.js";
-import "../core/team.js";
-import { Button } from "../ui/controls.js";
+import { status } from "../core/team.js";
+import { troublesOf } from "../core/troubles.js";
+import { Badge, Button } from "../ui/controls.js";
 import { Confirmation } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
 import { Empty, ErrorState } from "../ui/states.js";
@@ -46,6 +47,13 @@ function Content({ view, parts, params }) {
   return record > 0 && html`<${View} key=${`${view} ${record}`} id=${view} parts=${parts} params=${params} />`;
 }
 
+function Attention() {
+  const troubles = troublesOf(useStore(status));
+  const worst = troubles.find((trouble) => trouble.tone === "warn") ?? troubles[0];
+  const words = worst?.tone === "warn" ? "Needs attention" : "Getting ready";
+  return worst && html`<a href=${link(["team"])} title=${worst.title}><${Badge} tone=${worst.tone} dot>${words}<//></a>`;
+}
+
 export function App() {
   const { view = "team", parts, params } = useStore(route);
   const [state, isLocked, main] = [useStore(connection), useStore(locked), useRef()];
@@ -59,7 +67,7 @@ export function App() {
             html`<a href=${link([id])} aria-current=${id === view ? "page" : undefined}><${Icon} name=${id} />${title}</a>`,
         )}
       </nav>
-      <div class="row"><${ThemeButton} /></div>
+      <div class="row">${view !== "team" && html`<${Attention} />`}<${ThemeButton} /></div>
     </header>
     <div role="status">
       ${state === "lost" && !isLocked &&

@@ -10,3 +10,5 @@ export { Prompt } from "./prompt.js";
 export { Empty, ErrorState, Loaded, Notice } from "./states.js";
 export { Tabs } from "./tabs.js";
 export { toast } from "./toasts.js";
+export { Trouble } from "./troubles.js";
+export { Layers, Verdict } from "./verdict.js";

@@ -1,0 +1,91 @@
+// One thread: its heading and tools, what was said in it, and the composer.
+
+import { api, path } from "../core/api.js";
+import { useThreadLog } from "../core/log.js";
+import { html, useLayoutEffect, useRef, useState } from "../core/preact.js";
+import { go, link, setParams } from "../core/router.js";
+import { useStore } from "../core/store.js";
+import { Button, confirm, Dialog, ErrorState, Tabs, toast } from "../ui/index.js";
+import { Composer } from "./composer.js";
+import { Details } from "./details.js";
+import { Flow } from "./flow.js";
+import { listed } from "./list.js";
+import { forms, send } from "./outbox.js";
+import { lightUp } from "./search.js";
+import { entriesOf, Timeline } from "./timeline.js";
+
+const PAGE = 100;
+const TABS = [
+  { id: "messages", label: "Messages" },
+  { id: "flow", label: "Flow" },
+];
+
+function Tools({ id, isEmpty }) {
+  const [isExporting, setExporting] = useState(false);
+  const save = (format, ending) => async () => {
+    setExporting(false);
+    await api.download(path`/threads/${id}/export?format=${format}`, `thread-${id}.${ending}`);
+  };
+  async function remove() {
+    const text = "Its messages, prompts and recordings are erased for good. If it is a build's, the project's files stay.";
+    if (!(await confirm({ title: "Delete this thread?", text, action: "Delete", danger: true }))) return;
+    await api.delete(path`/threads/${id}`);
+    toast("The thread is deleted.");
+    go(link(["conversations"]), { replace: true });
+  }
+  const tool = (icon, label, onClick) => html`<${Button} kind="quiet" icon=${icon} label=${label} disabled=${isEmpty} onClick=${onClick} />`;
+  return html`<div class="tools">
+    <${Button} kind="quiet" icon="summary" class="sum-up" disabled=${isEmpty} onClick=${() => api.post(path`/threads/${id}/summary`)}>Sum up<//>
+    ${tool("download", "Export", () => setExporting(true))}${tool("trash", "Delete", remove)}
+    ${isExporting &&
+    html`<${Dialog} title="Export this thread" onClose=${() => setExporting(false)}>
+      <p class="muted">Markdown is for reading. JSON has every field, and the Overseer's directions too.</p>
+      <div class="row end">
+        <${Button} onClick=${save("json", "json")}>JSON<//>
+        <${Button} kind="primary" onClick=${save("markdown", "md")} autofocus>Markdown<//>
+      </div>
+    <//>`}
+  </div>`;
+}
+
+export function Thread({ id, params }) {
+  const log = useThreadLog(id, PAGE);
+  const [scroller, [isBehind, setBehind]] = [useRef(), useState(false)];
+  const entries = entriesOf(log.events);
+  const messages = entries.map((event) => event.message).filter(Boolean);
+  const title = useStore(listed).find((thread) => thread.id === id)?.title || (!log.hasEarlier && messages[0]?.content.slice(0, 200));
+  const lastId = log.events.at(-1)?.id;
+
+  // The scroller runs from the bottom, so it follows new text by itself, and 0 is its end.
+  const toEnd = () => scroller.current.scrollTo(0, 0);
+  useLayoutEffect(() => void (!isBehind && log.events.length > 3 * PAGE && log.keepLatest(2 * PAGE)), [lastId]);
+  useLayoutEffect(() => lightUp(scroller.current, params.q ?? ""), [log.loading, params.q, log.events[0]?.id]);
+
+  function onSend(way, message) {
+    send(way, { ...message, threadId: id }, lastId);
+    toEnd();
+  }
+  const open = (messageId) => setParams({ message: messageId });
+  return html`<section class="thread" aria-label="Thread">
+    <header>
+      <${Button} class="back" kind="quiet" icon="back" label="Threads" href=${link(["conversations"], { q: params.q })} />
+      <h1 class="clip">${title || "Conversation"}</h1>
+      <${Tabs} label="Show" tabs=${TABS} value=${params.tab} onChange=${(tab) => setParams({ tab })} />
+      <${Tools} id=${id} isEmpty=${!entries.length} />
+    </header>
+    <div class="scroller" ref=${scroller} tabindex="0" onScroll=${(event) => setBehind(event.target.scrollTop < -300)}>
+      <div>
+        ${log.error && html`<${ErrorState} error=${log.error} retry=${log.reload} />`}
+        ${log.hasEarlier && html`<${Button} small class="earlier" onClick=${log.loadEarlier}>Show earlier messages<//>`}
+        ${params.tab === "flow"
+          ? html`<${Flow} messages=${messages} onOpen=${open} />`
+          : !log.loading && html`<${Timeline} threadId=${id} entries=${entries} onOpen=${open} />`}
+      </div>
+    </div>
+    <footer>
+      ${isBehind && html`<${Button} class="to-end" icon="down" label="Go to the latest message" onClick=${toEnd} />`}
+      <${Composer} threadId=${id} to=${messages.findLast((one) => one.from === "user")?.to} focus=${forms.get().has(id) && !params.q} onSend=${onSend} />
+    </footer>
+    ${params.message && html`<${Details} id=${params.message} onClose=${() => open(undefined)} />`}
+  </section>`;
+}
