@@ -50,6 +50,8 @@ def entry_for(event: Event) -> str:
             headline = f"*** {event.kind.upper()} *** {data['agent']}"
         case "failure":
             headline, text = f"*** NOT ANSWERED *** by {data['agent']}", data["error"]
+        case "build":
+            headline = f"build project={data['project']} status={data['status']}"
         case _:
             details = (f"{name}={value}" for name, value in data.items() if name != "text")
             headline = " ".join([event.kind, *details])

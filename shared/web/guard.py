@@ -20,6 +20,8 @@ MAX_BODY = 2 * 2**20
 # The API's description and the dashboard's files hold no data, and a browser cannot send a token for them.
 _OPEN_PAGES = ("/", "/docs", "/redoc", "/openapi.json")
 _OPEN_FOLDERS = ("/static-offline-docs/", "/dashboard/")
+# A web project on trial has no origin, and can send no token. The key in its path is what lets it in.
+_TRYOUT = "/tryout/"
 
 
 class Guard:
@@ -42,8 +44,9 @@ class Guard:
             return
         headers = Headers(scope=scope)
         try:
-            self._check_site(headers)
-            if scope["path"] not in _OPEN_PAGES and not scope["path"].startswith(_OPEN_FOLDERS):
+            path = scope["path"]
+            self._check_site(headers, any_origin=path.startswith(_TRYOUT))
+            if path not in _OPEN_PAGES and not path.startswith((*_OPEN_FOLDERS, _TRYOUT)):
                 scope.setdefault("state", {})["caller"] = self._caller(headers)
             if scope["method"] not in ("GET", "HEAD"):
                 receive = await _buffered(headers, receive)
@@ -55,11 +58,11 @@ class Guard:
             return
         await self._app(scope, receive, send)
 
-    def _check_site(self, headers: Headers) -> None:
+    def _check_site(self, headers: Headers, *, any_origin: bool) -> None:
         host, port = _split(headers.get("host", "localhost"))
         if not (host in self._own_names or is_loopback(host) or (self._any_address and _is_address(host))):
             raise Forbidden("That Host is not this service's. To allow it, add it to HOMECREW_ALLOWED_HOSTS.")
-        if (origin := headers.get("origin")) is not None:
+        if not any_origin and (origin := headers.get("origin")) is not None:
             page, page_port = _split(origin)
             same_host = page == host or (is_loopback(page) and is_loopback(host))
             if not ((same_host and page_port == port) or page in self._listed):

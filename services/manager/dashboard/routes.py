@@ -20,7 +20,8 @@ def _headers(page: str) -> dict[str, str]:
     policy = (
         "default-src 'none'",
         f"script-src 'self' 'sha256-{digest}'",
-        *(f"{kind}-src 'self'" for kind in ("style", "img", "connect", "frame")),
+        *(f"{kind}-src 'self'" for kind in ("style", "connect", "frame")),
+        "img-src 'self' blob:",
         *(f"{directive} 'none'" for directive in ("base-uri", "form-action", "frame-ancestors")),
         "require-trusted-types-for 'script'",
         "trusted-types dompurify",

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Any
 
 from fastapi import Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
@@ -13,16 +14,23 @@ from shared.messages import Wire
 from shared.web.app import json_response, while_connected
 
 Work = Callable[[Watcher | None], Awaitable[Wire]]
+# Lays one event out for the wire.
+Frames = Callable[[str, dict[str, Any]], Iterable[ServerSentEvent]]
 
 
-async def answer(request: Request, work: Work, *, stream: bool) -> Response:
+def _named(kind: str, data: dict[str, Any]) -> Iterable[ServerSentEvent]:
+    return [ServerSentEvent(json.dumps({"event": kind, **data}), event=kind)]
+
+
+async def answer(request: Request, work: Work, *, stream: bool, frames: Frames = _named) -> Response:
     """A stream begins with its first event, so whatever fails before that still gets its own status."""
     if not stream:
         return json_response(await while_connected(request, work(None)))
     events: asyncio.Queue[ServerSentEvent | None] = asyncio.Queue()
 
     def send(kind: str, data: dict[str, object]) -> None:
-        events.put_nowait(ServerSentEvent(json.dumps({"event": kind, **data}), event=kind))
+        for frame in frames(kind, data):
+            events.put_nowait(frame)
 
     async def run() -> None:
         try:
@@ -47,8 +55,8 @@ async def answer(request: Request, work: Work, *, stream: bool) -> Response:
                 event = await events.get()
             await working
         except HomecrewError as error:
-            failure = {"event": "error", "error": str(error), "status": error.status}
-            yield ServerSentEvent(json.dumps(failure), event="error")
+            for frame in frames("error", {"error": str(error), "status": error.status}):
+                yield frame
         finally:
             working.cancel()
 
