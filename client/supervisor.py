@@ -5,11 +5,10 @@ import multiprocessing
 import multiprocessing.forkserver
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from multiprocessing.process import BaseProcess
 
 from client.service import AGENT_APP, serve_as_child
-from client.terminal import err
 from shared.errors import Failed, HomecrewError
 from shared.personas import Persona, Team
 from shared.settings import Settings
@@ -77,12 +76,12 @@ class _Service:
             self._process.join()
             # One that keeps dying is restarted ever more slowly.
             pause = 0.1 if clock() - started > 5 else min(2 * pause + 0.1, _LONGEST_PAUSE)
-            err.print(f"{self._id} stopped (exit code {self._process.exitcode}). Restarting it.")
+            _say(f"{self._id} stopped (exit code {self._process.exitcode}). Restarting it.")
             await asyncio.sleep(pause)
             try:
                 await self.start()
-            except HomecrewError as error:
-                err.print(one_line(str(error)))
+            except (HomecrewError, OSError, EOFError) as error:
+                _say(f"{self._id} did not start: {error}")
 
     async def stop(self) -> None:
         if self._process is None:
@@ -93,6 +92,11 @@ class _Service:
         except TimeoutError:
             self._process.kill()
         self._process.join()
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # The output may go to a full disk or a closed pipe, and the team must go on.
+        os.write(2, f"{one_line(text)}\n".encode(errors="replace"))
 
 
 async def _readable(descriptor: int) -> None:

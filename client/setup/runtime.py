@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -14,11 +14,13 @@ from client.setup.install import install_ollama, own_models, own_ollama
 from client.setup.progress import Reporter
 from shared.addresses import is_loopback
 from shared.errors import Unavailable
+from shared.http import local_client
 from shared.models.context import SLOTS
 from shared.settings import Settings
 
 START_SECONDS = 60
 STOP_SECONDS = 3
+_LONGEST_PAUSE = 30
 
 # The shell becomes Ollama, and leaves a watcher in its process group. The watcher reads a pipe that only we
 # hold, so it wakes when we die, even by SIGKILL, and ends the group: Ollama, its runners and itself.
@@ -62,7 +64,7 @@ def installed_ollama(settings: Settings) -> Path | None:
 async def ollama_running(
     settings: Settings, http: httpx.AsyncClient, reporter: Reporter
 ) -> AsyncIterator[None]:
-    """Leaves an Ollama that was already running as it is, and stops one that it started."""
+    """Leaves an Ollama that was already running as it is. One that it starts is kept alive, and then stopped."""
     url = settings.ollama_url
     if await is_running(url, http):
         yield
@@ -74,9 +76,37 @@ async def ollama_running(
         )
     program = installed_ollama(settings) or await install_ollama(settings.cache_dir, reporter)
     log = settings.home / "logs" / "ollama.log"
-    async with _child(program, _environment(settings, program), log) as process:
+    child = AsyncExitStack()
+
+    async def start(http: httpx.AsyncClient, log_mode: str) -> asyncio.subprocess.Process:
+        await child.aclose()  # The runners of one that died would keep their memory.
+        process = await child.enter_async_context(
+            _child(program, _environment(settings, program), log, log_mode)
+        )
         await _until_answering(process, url, http, log)
-        yield
+        return process
+
+    async def keep_alive(process: asyncio.subprocess.Process) -> None:
+        pause = 0.1
+        while True:
+            await process.wait()
+            await asyncio.sleep(pause)
+            with suppress(Unavailable, OSError):
+                async with local_client() as http:
+                    if await is_running(url, http):  # Another has the port, and is not ours to look after.
+                        return
+                    pause = min(2 * pause, _LONGEST_PAUSE)
+                    with suppress(OSError):
+                        reporter.say(f"Ollama stopped; see {log}. Restarting it.")
+                    process, pause = await start(http, "ab"), 0.1
+
+    async with child:
+        keeper = asyncio.create_task(keep_alive(await start(http, "wb")))
+        try:
+            yield
+        finally:
+            keeper.cancel()
+            await asyncio.wait([keeper])
 
 
 def _environment(settings: Settings, program: Path) -> dict[str, str]:
@@ -89,11 +119,11 @@ def _environment(settings: Settings, program: Path) -> dict[str, str]:
 
 @asynccontextmanager
 async def _child(
-    program: Path, environment: dict[str, str], log: Path
+    program: Path, environment: dict[str, str], log: Path, log_mode: str
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     try:
         log.parent.mkdir(parents=True, exist_ok=True)
-        output = log.open("wb")
+        output = log.open(log_mode)
     except OSError as error:
         raise Unavailable(
             f"Cannot write {log}: {error.strerror}. Set HOMECREW_HOME to a folder that you can write to."

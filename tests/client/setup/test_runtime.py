@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from client.setup.runtime import can_start_at
 from shared.errors import Unavailable
+from tests.crew import until
 
 SERVE = """
 import asyncio, sys
@@ -57,6 +59,20 @@ async def test_the_installed_ollama_is_started_without_cloud_and_stopped_with_it
     assert computer.started["argv"] == ["serve"]
     assert (environ["OLLAMA_NO_CLOUD"], environ["OLLAMA_NUM_PARALLEL"]) == ("1", "2")
     assert not {"HOMECREW_TOKEN", "OLLAMA_MODELS"} & set(environ)
+
+
+async def test_an_ollama_that_we_started_is_restarted_when_it_dies(computer):
+    def successor():
+        with suppress(ValueError):  # The file is being written.
+            return computer.started["pids"][0] != first and computer.started["pids"][0]
+
+    computer.install_ollama()
+    async with computer.ready():
+        first = computer.started["pids"][0]
+        os.kill(first, signal.SIGKILL)
+        second = await until(successor)
+        assert (left_in_group(first), "Restarting it" in computer.said) == ([], True)
+    assert left_in_group(second) == []
 
 
 async def test_our_own_ollama_keeps_its_models_in_the_cache_and_the_users_slots(computer):
