@@ -14,6 +14,11 @@ from filelock import FileLock, Timeout
 
 from shared.errors import Conflict, Unavailable
 
+RECORD_FILE = "homecrew.db"
+# How long a write waits for another program's lock.
+LOCK_SECONDS = 5.0
+_CHECK_THE_DISK = "Check that the disk has room and that the folder is writable."
+
 
 @dataclass
 class Writes:
@@ -33,7 +38,7 @@ class Writes:
 class Database:
     def __init__(self, path: Path, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
         self.path = path
-        self._file = path.stat()
+        self._files = {file: file.stat() for file in (path, Path(f"{path.resolve()}-wal"))}
         self._writer = writer
         self._reader = reader
         self._waiting: list[tuple[Writes, asyncio.Future[None]]] = []
@@ -46,26 +51,23 @@ class Database:
     async def open(cls, path: Path, migrations: Path) -> AsyncIterator[Self]:
         """Open and upgrade the file, as its only writing process."""
         async with AsyncExitStack() as stack:
-            with _translated(path):
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                try:
-                    stack.enter_context(FileLock(f"{path}.lock", timeout=0))
-                except Timeout:
-                    raise Conflict(
-                        f"A running team already uses {path}. Stop it, or set another HOMECREW_HOME."
-                    ) from None
+            stack.enter_context(claimed(path))
+            with translated(path):
                 if not path.exists():
                     path.touch(mode=0o600)
-                writer = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
+                writer = await stack.enter_async_context(
+                    aiosqlite.connect(path, isolation_level=None, timeout=LOCK_SECONDS)
+                )
                 await _migrate(writer, path, migrations)
                 reader = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None))
                 reader.row_factory = sqlite3.Row
-            database = cls(path, writer, reader)
+                await reader.execute_fetchall("PRAGMA user_version")  # The first read makes the -wal file.
+                database = cls(path, writer, reader)
             stack.push_async_callback(database._drain)
             yield database
 
     async def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[sqlite3.Row]:
-        with _translated(self.path):
+        with translated(self.path):
             return list(await self._reader.execute_fetchall(sql, parameters))
 
     async def commit(self, writes: Writes) -> None:
@@ -78,18 +80,18 @@ class Database:
 
     async def scrub(self) -> None:
         """Leave no trace of deleted rows in the file or its log, and give their room back. Writes wait for it."""
-        with _translated(self.path):
+        with translated(self.path):
             try:
                 # `secure_delete` is not enough: it leaves the old copies of rows that moved between pages.
                 await self._writer.execute_fetchall("VACUUM")
             finally:
                 [(is_busy, *_)] = await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-            if is_busy:
-                raise sqlite3.OperationalError("another program is reading it")
+        if is_busy:
+            raise Unavailable(f"Another program is reading {self.path}. Close it.")
 
     async def copy_to(self, path: Path, *changes: str) -> None:
         """Write the database as it is at one moment to a new file, and change that. Nothing waits for it."""
-        with _translated(self.path):
+        with translated(self.path):
             path.touch(mode=0o600, exist_ok=False)
             async with aiosqlite.connect(self.path) as source:
                 await source.execute_fetchall("VACUUM INTO ?", [str(path)])
@@ -97,11 +99,12 @@ class Database:
                 await copy.executescript(";".join(changes))
 
     def _require_in_place(self) -> None:
-        """SQLite goes on writing to a file that was deleted, and all of that is lost when it closes."""
-        if not (self.path.exists() and os.path.samestat(self.path.stat(), self._file)):
-            raise Unavailable(
-                f"{self.path} was moved or deleted while in use. Put it back, or restart the team."
-            )
+        """SQLite goes on writing to a file that was deleted, and all of that can be lost."""
+        for file, opened in self._files.items():
+            if not (file.exists() and os.path.samestat(file.stat(), opened)):
+                raise Unavailable(
+                    f"{file} was moved or deleted while in use. Put it back, or restart the team."
+                )
 
     async def _commit_waiting(self) -> None:
         while self._waiting:
@@ -110,7 +113,7 @@ class Database:
 
     async def _commit_batch(self, batch: list[tuple[Writes, asyncio.Future[None]]]) -> None:
         try:
-            with _translated(self.path):
+            with translated(self.path):
                 self._require_in_place()
                 # aiosqlite has no public way to run several statements in one trip to its thread.
                 run, connection = self._writer._execute, self._writer._conn
@@ -168,17 +171,44 @@ async def _migrate(connection: aiosqlite.Connection, path: Path, migrations: Pat
 
 
 @contextmanager
-def _translated(path: Path) -> Iterator[None]:
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only process that writes to the database. The claim ends with the process, however it ends."""
+    lock = FileLock(f"{path}.lock", timeout=0)
+    with translated(path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise Conflict(
+                f"A running team already uses {path}. Stop it, or set another HOMECREW_HOME."
+            ) from None
     try:
         yield
-    except (sqlite3.OperationalError, OSError) as error:
-        raise Unavailable(
-            f"Cannot use {path}: {error}. Check that the disk has room, "
-            "that the folder is writable and that no other program has the file locked."
-        ) from error
+    finally:
+        lock.release()
+
+
+@contextmanager
+def translated(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
         raise
+    except OSError as error:
+        raise Unavailable(f"Cannot use {path}: {error.strerror}. {_CHECK_THE_DISK}") from error
     except sqlite3.DatabaseError as error:
-        raise Unavailable(
-            f"{path} is damaged: {error}. Move it away with its -wal file, and restore a backup or start afresh."
-        ) from error
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL:
+                text = f"There is no room on the disk for {path}. Free some."
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                text = f"Another program has {path} locked. Close it."
+            case (
+                sqlite3.SQLITE_IOERR | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM
+            ):
+                text = f"Cannot use {path}: {error}. {_CHECK_THE_DISK}"
+            case _:
+                text = (
+                    f"{path} is damaged: {error}. Stop the team, and move the file away with its -wal file. "
+                    "Then start afresh, or `homecrew restore` a backup."
+                )
+        raise Unavailable(text) from error

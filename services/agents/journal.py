@@ -14,6 +14,11 @@ from shared.standing import Note, SyncRequest
 
 KEPT_ANSWERS = 10_000
 _NOTES_AT_ONCE = 20
+_THEM = "(SELECT value FROM json_each(?1))"
+_FORGET = (
+    f"DELETE FROM answers WHERE json_extract(reply, '$.id') IN {_THEM}",
+    f"DELETE FROM notes WHERE id IN {_THEM} OR json_extract(note, '$.message.id') IN {_THEM}",
+)
 
 
 class Journal:
@@ -70,8 +75,8 @@ class Journal:
         recorded, strikes = json.dumps(request.recorded), json.dumps(request.strikes)
         writes.execute("DELETE FROM notes WHERE id IN (SELECT value FROM json_each(?))", [recorded])
         if request.forget:
-            sql = "DELETE FROM answers WHERE json_extract(reply, '$.threadId') IN (SELECT value FROM json_each(?))"
-            writes.execute(sql, [json.dumps(request.forget)])
+            for statement in _FORGET:
+                writes.execute(statement, [json.dumps(request.forget)])
         writes.execute("DELETE FROM strikes")
         writes.execute(
             "INSERT INTO strikes SELECT value FROM json_each(?) "

@@ -38,7 +38,7 @@ _DELETE = (
     *(f"DELETE FROM {table} WHERE thread_id IN {_THEM}" for table in ("recaps", "events", "messages")),
 )
 _AGENTS_COPIES = f"""INSERT OR IGNORE INTO forgetting
-    SELECT agents.value, e.thread_id FROM events e CROSS JOIN messages m ON m.id = e.message_id
+    SELECT agents.value, m.id FROM events e CROSS JOIN messages m ON m.id = e.message_id
     CROSS JOIN json_each(?2) agents ON agents.value IN (m.sender, m.recipient)
     WHERE e.thread_id IN {_THEM} AND json_extract(e.data, '$.direct')"""
 

@@ -139,15 +139,15 @@ class MessageLog:
             raise no_thread()
 
     async def to_forget(self, agent_id: str, *, done: list[str]) -> list[str]:
-        """Some deleted threads of which the agent may still have a copy, now that it has dropped `done`."""
+        """Some deleted messages of which the agent may still have a copy, now that it has dropped `done`."""
         if done:
             async with self._record.transaction() as transaction:
                 transaction.execute(
-                    "DELETE FROM forgetting WHERE agent = ? AND thread_id IN (SELECT value FROM json_each(?))",
+                    "DELETE FROM forgetting WHERE agent = ? AND message_id IN (SELECT value FROM json_each(?))",
                     [agent_id, json.dumps(done)],
                 )
-        sql = "SELECT thread_id FROM forgetting WHERE agent = ? LIMIT 5000"
-        return [thread_id for (thread_id,) in await self._record.rows(sql, [agent_id])]
+        sql = "SELECT message_id FROM forgetting WHERE agent = ? LIMIT 5000"
+        return [message_id for (message_id,) in await self._record.rows(sql, [agent_id])]
 
 
 def no_thread() -> NotFound:

@@ -43,7 +43,11 @@ class Mirror:
         # The files are ahead of a record that was restored or begun afresh, and their ids are taken.
         with suppress(OSError):
             newest = [*sorted(settings.home.glob(_DAYS))[-1:], settings.flagged_log_path]
-            await record.skip_past(max(map(textfiles.last_event_in, newest)))
+            if (last := max(map(textfiles.last_event_in, newest))) and not record.last_event:
+                log.warning(
+                    "The record is empty, yet there are recordings. If it was lost, restore a backup."
+                )
+            await record.skip_past(last)
         await mirror._catch_up()
         record.listeners.append(mirror._hear)
         try:

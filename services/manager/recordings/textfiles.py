@@ -25,7 +25,8 @@ def missing_from(path: Path, entries: Mapping[int, bytes]) -> bytes:
     last = _last_id(tail)
     if not (text := b"".join(entry for event_id, entry in entries.items() if event_id >= last)):
         return b""
-    start = tail.rfind(text[: text.index(b"\n")])
+    # Only at the start of a line, since an entry's text may quote its own first line.
+    start = (b"\n" + tail).rfind(b"\n" + text[: text.index(b"\n")])
     if start < 0:
         start = tail.rfind(b"\n") + 1  # At most the beginning of the first line is there.
     there = tail[start : start + len(text)]

@@ -96,5 +96,5 @@ CREATE TABLE erasing (thread_id TEXT PRIMARY KEY, last_event INTEGER NOT NULL);
 CREATE TABLE scrubbing (is_due INTEGER NOT NULL);
 INSERT INTO scrubbing VALUES (0);
 
--- Deleted threads that went through an agent's own door, until that agent has dropped its copies.
-CREATE TABLE forgetting (agent TEXT NOT NULL, thread_id TEXT NOT NULL, PRIMARY KEY (agent, thread_id));
+-- Deleted messages that went through an agent's own door, until that agent has dropped its copies.
+CREATE TABLE forgetting (agent TEXT NOT NULL, message_id TEXT NOT NULL, PRIMARY KEY (agent, message_id));
