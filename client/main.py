@@ -6,7 +6,19 @@ import sys
 import typer
 from rich.text import Text
 
-from client.commands import build, care, demo, discuss, doctor, models, moderation, serving, talk, threads
+from client.commands import (
+    backups,
+    build,
+    care,
+    demo,
+    discuss,
+    doctor,
+    models,
+    moderation,
+    serving,
+    talk,
+    threads,
+)
 from client.terminal import err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
@@ -29,7 +41,8 @@ for command in (
     care.status,
     care.log,
     care.reinstate,
-    care.backup,
+    backups.backup,
+    backups.restore,
     moderation.moderate,
     doctor.doctor,
     serving.serve,

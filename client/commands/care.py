@@ -1,17 +1,12 @@
-"""Looking after the team: `status`, `log`, `reinstate` and `backup`."""
+"""Looking after the team: `status`, `log` and `reinstate`."""
 
-import os
 import sys
-from collections.abc import Callable
-from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from client.terminal import JsonOption, out, print_json
-from shared.errors import Conflict, InvalidInput, Unavailable
-from shared.text import one_line
+from shared.errors import InvalidInput
 
 
 def status(as_json: JsonOption = False) -> None:
@@ -76,40 +71,3 @@ def reinstate(agent: Annotated[str, typer.Argument(metavar="ID")], as_json: Json
         print_json(answer)
     else:
         out.print(f"{answer['agent']} is reinstated, with no warnings.")
-
-
-def backup(
-    target: Annotated[Path, typer.Argument(metavar="[PATH]", help="A new file, or a folder.")] = Path(),
-    as_json: JsonOption = False,
-) -> None:
-    """Copy the whole record to one file. The team can go on working."""
-    from tempfile import NamedTemporaryFile
-
-    from client.team import connected, run
-
-    path = target.expanduser().resolve()
-    if path.is_dir():
-        path /= f"homecrew-{datetime.now().astimezone():%Y%m%d-%H%M%S}.db"
-    if path.exists():
-        raise Conflict(f"{path} is there already. Name a new file.")
-
-    async def fetch(write: Callable[[bytes], object]) -> None:
-        async with connected(agents=False, models=False) as api:
-            await api.download("/backup", write)
-
-    try:
-        # It gets its name only once it is whole.
-        with NamedTemporaryFile(dir=path.parent, prefix=".homecrew-", delete=False) as draft:
-            try:
-                run(fetch(draft.write))
-                draft.flush()
-                os.fsync(draft.fileno())
-                Path(draft.name).rename(path)
-            finally:
-                Path(draft.name).unlink(missing_ok=True)
-    except OSError as error:
-        raise Unavailable(f"Cannot write {path}: {error.strerror}. Name another place.") from error
-    if as_json:
-        print_json({"path": str(path), "bytes": path.stat().st_size})
-    else:
-        out.print(one_line(f"The record is backed up in {path} ({path.stat().st_size / 1e6:,.1f} MB)."))
