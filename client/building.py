@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -11,8 +10,7 @@ from rich.text import Text
 
 from client.api import Api
 from client.terminal import err
-from shared.builds import Build
-from shared.datafiles import read_toml
+from shared.builds import Build, ready_requests
 from shared.errors import HomecrewError, InvalidInput, Unavailable
 from shared.text import one_line, quoted
 
@@ -26,15 +24,11 @@ _BASES = {
 }
 
 
-def ready_requests() -> dict[str, dict[str, str]]:
-    return read_toml(Path(__file__).with_name("ready.toml"))
-
-
 def ready_order(name: str) -> dict[str, Any]:
     known = ready_requests()
     if name not in known:
         raise InvalidInput(f"There is no ready request {name}. Choose from: {', '.join(known)}.")
-    return known[name] | {"project": name}
+    return known[name].model_dump() | {"project": name}
 
 
 async def follow(api: Api, path: str, body: object, consoles: Sequence[Console]) -> Build:

@@ -102,15 +102,13 @@ def list_builds(as_json: JsonOption = False) -> None:
 
 def ready(as_json: JsonOption = False) -> None:
     """The ready requests, for `homecrew build --ready NAME`."""
-    from client.building import ready_requests
+    from shared.builds import ready_requests
 
     if as_json:
-        print_json(ready_requests())
+        print_json({name: one.model_dump() for name, one in ready_requests().items()})
         return
     for name, one in ready_requests().items():
-        out.print(
-            f"{name:12} {one['lang']:7} {one['request'].splitlines()[0].partition('. ')[0].rstrip(':')}"
-        )
+        out.print(f"{name:12} {one.lang:7} {one.request.splitlines()[0].partition('. ')[0].rstrip(':')}")
 
 
 def _call(method: str, path: str, body: object = None, *, agents: bool = False, yes: bool = False) -> Any:

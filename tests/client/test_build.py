@@ -3,9 +3,9 @@ import signal
 
 import pytest
 
-from client.building import ready_order, ready_requests
+from client.building import ready_order
 from services.manager.builds.checks.examples import calls_in
-from shared.builds import Order
+from shared.builds import Order, ready_requests
 from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, fenced
 from tests.crew import until
 

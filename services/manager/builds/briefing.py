@@ -8,9 +8,9 @@ from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel, ConfigDict
 
 from services.manager.builds.workspace import SETTINGS_FOLDER
-from shared.builds import Check
+from shared.builds import Check, PromptName
 from shared.datafiles import read_toml, validated
-from shared.errors import ContextOverflow
+from shared.errors import Conflict, ContextOverflow
 from shared.models.chat import estimate_tokens
 
 LONGEST_OUTPUT = 1500
@@ -31,10 +31,12 @@ class SystemPrompts(BaseModel):
 
 
 class Prompts:
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, given: Mapping[PromptName, str] | None = None) -> None:
         shipped = read_toml(Path(__file__).with_name("prompts.toml"))
         path = project / SETTINGS_FOLDER / "prompts.toml"
-        own = read_toml(path) if path.exists() else {}
+        if path.exists() and (path.is_symlink() or path.parent.is_symlink()):
+            raise Conflict(f"{path} is behind a link, which is never read through. Copy the file there.")
+        own = (read_toml(path) if path.exists() else {}) | dict(given or {})
         self.system = validated(SystemPrompts, shipped["system"] | own, path)
         self.has_own_review = bool(own.keys() & {"verify", "house_rules"})
         self._tasks: dict[str, str] = shipped["tasks"]

@@ -1,8 +1,10 @@
 """Asking an agent for one step of a build, within the build's limits, and never twice."""
 
+from functools import partial
+
 from services.manager.builds.journal import Journal
-from services.manager.switchboard import Switchboard
-from shared.builds import Preview
+from services.manager.switchboard import Alongside, Switchboard
+from shared.builds import PhaseName
 from shared.errors import Failed, HomecrewError
 from shared.messages import BLOCKED, Message
 from shared.models.chat import Completion, ModelFacts, Prompt, Turn
@@ -12,6 +14,7 @@ NAVIGATOR = "agent-qwen"
 CRAFTER = "agent-llama3"
 QUALIFIER = "agent-mistral"
 DEPLOYER = "agent-phi3"
+USUAL_AGENTS: dict[PhaseName, str] = {"generate": CRAFTER, "verify": QUALIFIER, "test": QUALIFIER}
 LIVELY = 0.8
 # One more than the usual warning limit, so that the shutdown is what gets reported.
 _TRIES = 4
@@ -19,11 +22,6 @@ _TRIES = 4
 
 class Stopped(Exception):
     """The build cannot go on, whichever step it is in."""
-
-
-class Previewed(Exception):
-    def __init__(self, preview: Preview) -> None:
-        self.preview = preview
 
 
 class Crew:
@@ -36,6 +34,9 @@ class Crew:
         self._facts: dict[str, ModelFacts] = {}
         journal.replaying = bool(finished)
 
+    def agent_for(self, phase: PhaseName) -> str:
+        return self._journal.state.order.agents.get(phase, USUAL_AGENTS[phase])
+
     async def facts(self, agent: str) -> ModelFacts:
         if agent not in self._facts:
             self._facts[agent] = await self._switchboard.facts(agent)
@@ -45,6 +46,7 @@ class Crew:
         """Send the request by itself. Beside a prompt that holds it, moderation would take it for a quote."""
         order = self._journal.state.order
         message = Message(
+            id=self._build.id,
             sender="user",
             recipient=MANAGER,
             performative="request",
@@ -59,19 +61,14 @@ class Crew:
 
     async def ask(self, agent: str, key: str, task: str, prompt: Prompt) -> Completion:
         """`key` names the step for a resumed build. `task` is the message's text, which is judged."""
+        self._journal.latest_step = key
         if completion := self._finished.pop(key, None):
             return completion
         self._journal.replaying = False
         await self._journal.note(f"{agent}: {task}")
-        completion = await self._answer(agent, task, prompt)
-        usage = self._build.usage
-        usage.turns += 1
-        usage.prompt_tokens += completion.prompt_tokens
-        usage.reply_tokens += completion.reply_tokens
-        await self._journal.keep(key, completion)
-        return completion
+        return await self._answer(agent, task, prompt, partial(self._journal.keep, agent, key))
 
-    async def _answer(self, agent: str, task: str, prompt: Prompt) -> Completion:
+    async def _answer(self, agent: str, task: str, prompt: Prompt, keep: Alongside) -> Completion:
         problem: HomecrewError | None = None
         for _ in range(_TRIES):
             left = self._token_limit - self._build.usage.reply_tokens
@@ -86,7 +83,7 @@ class Crew:
                 thread_id=self._build.id,
             )
             try:
-                exchange = await self._switchboard.send(message, prompt=prompt)
+                exchange = await self._switchboard.send(message, prompt=prompt, alongside=keep)
             except Failed as error:  # A model that repeats itself ends this way, and may not the next time.
                 if problem:
                     raise
@@ -102,10 +99,3 @@ class Crew:
             await self._journal.note(f"No answer from {agent}", str(problem))
             prompt = prompt.model_copy(update={"temperature": LIVELY})
         raise problem or AssertionError
-
-
-class PreviewCrew(Crew):
-    """Gives up at the first message, so that a preview is made by the very code that would send it."""
-
-    async def ask(self, agent: str, key: str, task: str, prompt: Prompt) -> Completion:
-        raise Previewed(Preview(agent=agent, prompt=prompt))

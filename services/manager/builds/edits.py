@@ -34,16 +34,10 @@ _ASKS_TO_REMOVE = re.compile(
 
 def refusal(work: Assignment, files: Files, path: str, content: str, test_file: str | None) -> str | None:
     """`test_file` is the one file that a writer of tests may write. A writer of code may write no test."""
-    if not is_plain_path(path) or _clashes(path, files):
-        return f"{path[:80]} is not a usable name. Use a plain path inside the project."
-    if path in work.user_tests or _STEERS_TESTS.search(path):
-        return f"{path} is the user's, and cannot be changed."
-    if test_file and path != test_file:
-        return f"Write {test_file} and no other file."
-    if not test_file and work.toolchain.is_test(path):
-        return f"{path} is a test. Change the program, not its tests."
-    if not test_file and _supports_tests(work, path):
-        return f"{path} belongs to the user's tests. Change the program, not its tests."
+    if _clashes(path, files):
+        return _unusable(path)
+    if reason := out_of_bounds(work, path, test_file):
+        return reason
     if len(content) > LARGEST_FILE:
         return f"{path} is too long. Split it up."
     if MASK in content and MASK not in work.request + str(work.base.get(path)):
@@ -58,6 +52,25 @@ def refusal(work: Assignment, files: Files, path: str, content: str, test_file: 
     if lost and not _ASKS_TO_REMOVE.search(work.request):
         return f"{path} has lost {', '.join(sorted(lost))}. Write the whole file, and keep them."
     return None
+
+
+def out_of_bounds(work: Assignment, path: str, test_file: str | None) -> str | None:
+    """Why nothing at all may be written to this path."""
+    if not is_plain_path(path):
+        return _unusable(path)
+    if path in work.user_tests or _STEERS_TESTS.search(path):
+        return f"{path} is the user's, and cannot be changed."
+    if test_file and path != test_file:
+        return f"Write {test_file} and no other file."
+    if not test_file and work.toolchain.is_test(path):
+        return f"{path} is a test. Change the program, not its tests."
+    if not test_file and _supports_tests(work, path):
+        return f"{path} belongs to the user's tests. Change the program, not its tests."
+    return None
+
+
+def _unusable(path: str) -> str:
+    return f"{path[:80]} is not a usable name. Use a plain path inside the project."
 
 
 def _supports_tests(work: Assignment, path: str) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -14,14 +15,15 @@ from services.manager.builds.checks.examine import Examiner
 from services.manager.builds.crew import Crew
 from services.manager.builds.journal import Journal
 from services.manager.builds.toolchains.toolchain import Files
-from services.manager.builds.tools import signatures
+from services.manager.builds.tools import described, signatures
 from services.manager.builds.workspace import Workspace
 from shared.builds import Check
 from shared.errors import HomecrewError
-from shared.models.chat import Prompt, Turn, estimate_tokens
+from shared.models.chat import Prompt, ToolCall, Turn, estimate_tokens
 
 MOST_FILES = 8
 MOST_CHECKS = 5
+MOST_CALLS_TOLD = 20
 # For the chat template, and the start of the reply.
 _MARGIN = 100
 
@@ -86,13 +88,22 @@ class Job:
         return Prompt(turns=turns, max_tokens=max_tokens, temperature=0, repeat_penalty=1.0)
 
     async def end_round(self, version: Version) -> None:
-        if self.journal.replaying:
+        if not self.journal.is_first(self.place):
             return
-        state, checks = self.journal.state, version.checks.values()
-        found = " ".join(check.summary for check in checks).strip()
-        state.build.usage.rounds += 1
+        self.journal.replaying = False
+        state, checks = self.journal.state, [check for check in version.checks.values() if check.summary]
+        found = " ".join(check.summary for check in checks)
         state.last_commit = await self.workspace.save(version.files, f"{self.place.capitalize()}: {found}")
-        await self.journal.note(f"Round {self.place}: {found}", "\n".join(c.output for c in checks).strip())
+        text = f"Round {self.place}: {found}"
+        await self.journal.note(text, name=self.place, checks=checks, ends_round=state.last_commit)
+
+    async def tell_calls(self, agent: str, calls: Sequence[ToolCall], results: Sequence[str]) -> None:
+        """`results` are those of the first calls. The others were not carried out, or wrote a file."""
+        if calls and self.journal.is_first("calls"):
+            self.journal.state.build.usage.tool_calls += len(calls)
+            told = [described(*pair) for pair in zip_longest(calls[:MOST_CALLS_TOLD], results)]
+            names = ", ".join(f"{call.name}({call.argument})" for call in told)
+            await self.journal.note(f"{agent}: {names}", name="calls", calls=told)
 
     @asynccontextmanager
     async def helping(self, step: str) -> AsyncIterator[None]:
@@ -100,4 +111,4 @@ class Job:
         try:
             yield
         except HomecrewError as error:
-            await self.journal.note(f"Going on without {step}: {error}")
+            await self.journal.once(f"Going on without {step}: {error}")

@@ -58,5 +58,5 @@ async def plan(job: Job) -> Plan:
     paths = sorted(dict.fromkeys(paths), key=lambda path: (not path.endswith(".html"), path.endswith(entry)))
     files = [PlannedFile(path=path, purpose=purposes.get(path, "")) for path in paths]
     if not work.only_file and files:
-        await job.journal.note(f"Plan: {', '.join(paths)}", "\n".join(proposed.checks))
+        await job.journal.once(f"Plan: {', '.join(paths)}", "\n".join(proposed.checks))
     return Plan(files=files, checks=[check[:200] for check in proposed.checks[:MOST_CHECKS]])

@@ -1,14 +1,65 @@
 """Ordering builds, and looking after them."""
 
-from fastapi import APIRouter, Depends
+import asyncio
+import re
+from typing import Annotated
 
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from services.manager.builds import runlog
+from services.manager.builds.briefing import Prompts
+from services.manager.builds.crew import USUAL_AGENTS
 from services.manager.builds.service import Builds
-from shared.builds import Build, Order, Preview
-from shared.web.app import operator_only
+from services.manager.builds.tryout import routes as tryout
+from services.manager.builds.workspace import Workspace
+from shared.builds import (
+    PROJECT_NAME,
+    Build,
+    Change,
+    File,
+    Impact,
+    Order,
+    PhaseName,
+    Preview,
+    ReadyRequest,
+    Setup,
+    ready_requests,
+)
+from shared.messages import Wire
+from shared.web.app import operator_only, while_connected
+
+Project = Annotated[str, Path(pattern=PROJECT_NAME)]
+Round = Annotated[int | None, Query(description="One round, counted from 1, in place of the whole build.")]
+# Whatever a model wrote, a browser saves it and runs none of it.
+_INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox; default-src 'none'"}
+
+
+class Defaults(Wire):
+    """What an order gets for each prompt and phase that it leaves out."""
+
+    prompts: dict[str, str]
+    agents: dict[PhaseName, str]
+
+
+class Download(Response):
+    media_type = "application/octet-stream"
+
+
+class Zip(Response):
+    media_type = "application/zip"
 
 
 def router(builds: Builds) -> APIRouter:
-    routes = APIRouter(prefix="/builds", tags=["builds"], dependencies=[Depends(operator_only)])
+    routes = APIRouter(tags=["builds"])
+    for part in (_orders, _results, _projects):
+        routes.include_router(part(builds), dependencies=[Depends(operator_only)])
+    routes.include_router(tryout.router(builds))
+    return routes
+
+
+def _orders(builds: Builds) -> APIRouter:
+    routes = APIRouter(prefix="/builds")
 
     @routes.post("", status_code=202, response_model_exclude_none=True)
     async def start(order: Order) -> Build:
@@ -21,13 +72,18 @@ def router(builds: Builds) -> APIRouter:
         return [state.build for state in await builds.store.latest(project)]
 
     @routes.post("/preview", response_model_exclude_none=True)
-    async def preview(order: Order) -> Preview:
+    async def preview(order: Order, request: Request) -> Preview:
         """The first prompt that this order would send. Nothing is sent."""
-        return await builds.preview(order)
+        return await while_connected(request, builds.preview(order))
+
+    @routes.post("/impact")
+    async def impact(order: Order) -> Impact:
+        """Which of the project's files this order would replace, or could change. Nothing is changed."""
+        return await builds.impact(order)
 
     @routes.get("/{build_id}", response_model_exclude_none=True)
     async def get(build_id: str) -> Build:
-        return (await builds.store.get(build_id)).build
+        return await builds.get(build_id)
 
     @routes.post("/{build_id}/cancel", response_model_exclude_none=True)
     async def cancel(build_id: str) -> Build:
@@ -38,5 +94,66 @@ def router(builds: Builds) -> APIRouter:
     async def resume(build_id: str) -> Build:
         """Go on from where the build stopped. No finished step is asked for again."""
         return await builds.resume(build_id)
+
+    return routes
+
+
+def _results(builds: Builds) -> APIRouter:
+    routes = APIRouter(prefix="/builds/{build_id}")
+
+    @routes.get("/setup", response_model_exclude_none=True)
+    async def setup(build_id: str) -> Setup:
+        """The order and the system prompts, for running a build again or comparing it with another."""
+        state = await builds.store.get(build_id)
+        return Setup(order=state.order, prompts=state.prompts)
+
+    @routes.get("/files", response_model_exclude_none=True)
+    async def files(build_id: str, round: Round = None) -> list[File]:
+        """The project's files as this build left them."""
+        return (await builds.files(build_id, round)).listing()
+
+    @routes.get("/files/{path:path}", response_class=Download)
+    async def file(build_id: str, path: str, round: Round = None) -> Response:
+        return Download(await (await builds.files(build_id, round)).read(path), headers=_INERT)
+
+    @routes.get("/diff", response_model_exclude_none=True)
+    async def diff(build_id: str, round: Round = None) -> list[Change]:
+        return await (await builds.files(build_id, round)).changes()
+
+    @routes.get("/zip", response_class=Zip)
+    async def download(build_id: str) -> Response:
+        revision = await builds.files(build_id)
+        name = f'attachment; filename="{revision.workspace.path.name}.zip"'
+        return Zip(await revision.zipped(), headers={"Content-Disposition": name})
+
+    return routes
+
+
+def _projects(builds: Builds) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/ready-requests")
+    async def ready() -> dict[str, ReadyRequest]:
+        return ready_requests()
+
+    @routes.get("/projects")
+    async def projects() -> list[str]:
+        """The folders under `workspace/`, whoever made them."""
+        folders = (path for path in builds.root.glob("*") if path.is_dir() and not path.is_symlink())
+        return sorted(path.name for path in folders if re.fullmatch(PROJECT_NAME, path.name))
+
+    @routes.get("/projects/{project}/defaults")
+    async def defaults(project: Project) -> Defaults:
+        """The project need not exist yet."""
+        workspace = Workspace(builds.root, project)
+        workspace.check()
+        return Defaults(prompts=Prompts(workspace.path).system.model_dump(), agents=USUAL_AGENTS)
+
+    @routes.get("/projects/{project}/log", response_class=PlainTextResponse)
+    async def log(project: Project) -> Response:
+        """The last megabyte of the project's run.log, which covers its earlier builds too."""
+        return PlainTextResponse(
+            await asyncio.to_thread(runlog.latest, builds.root / project), headers=_INERT
+        )
 
     return routes

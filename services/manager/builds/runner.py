@@ -19,15 +19,17 @@ from services.manager.builds.toolchains.toolchain import Files, Toolchain
 from services.manager.builds.workspace import Workspace, is_plain_path
 from shared.builds import Check, Language, Order, Status
 from shared.errors import HomecrewError, InvalidInput
+from shared.masking import masked_json
 from shared.moderation.secrets import mask
+from shared.text import one_line
 
 log = logging.getLogger(__name__)
 SCREENSHOT = "screenshot.png"
+LONGEST_HEADLINE = 200
 
 
 async def toolchain_for(order: Order, workspace: Workspace, known: Mapping[Language, Toolchain]) -> Toolchain:
     """Also finds what is wrong with an order, while no model time has been spent on it."""
-    workspace.check()
     Prompts(workspace.path)
     existing = [] if order.fresh else await asyncio.to_thread(workspace.names)
     toolchain = known[language_of(order, existing)]
@@ -64,7 +66,8 @@ async def open_job(
     work = Assignment(order, toolchain, base, frozenset(users))
     nothing = Version(base)
     nothing.add(Check(kind="code", ok=False, summary="No usable code was written."))
-    return Job(work, crew, journal, workspace, Prompts(workspace.path), Examiner(work), nothing)
+    prompts = Prompts(workspace.path, order.prompts)
+    return Job(work, crew, journal, workspace, prompts, Examiner(work), nothing)
 
 
 class Runner:
@@ -88,7 +91,8 @@ class Runner:
         except (Stopped, HomecrewError) as error:
             state.build.error = str(error)
         except OSError as error:
-            state.build.error = f"Cannot use {error.filename}: {error.strerror}. Put that right, then resume."
+            place = error.filename or "the disk"
+            state.build.error = f"Cannot use {place}: {error.strerror}. Put that right, then resume."
         except Exception:
             log.exception("Build %s failed unexpectedly", state.build.id)
             state.build.error = "Homecrew failed unexpectedly. The manager's log has the details."
@@ -105,7 +109,7 @@ class Runner:
             verdict = outcome(job.best)
             result.status, result.rests_on, result.summary = verdict.status, verdict.rests_on, verdict.summary
             checks = [check for check in job.best.checks.values() if check.summary]
-            result.checks = [check.model_copy(update={"output": mask(check.output)}) for check in checks]
+            result.checks = [Check.model_validate(masked_json(check.model_dump())) for check in checks]
             changed = [
                 text for path, text in texts(job.best.files).items() if text != job.work.base.get(path)
             ]
@@ -122,6 +126,10 @@ class Runner:
             self._state.last_commit = await self._workspace.save(files, "Keep the best version")
         except (HomecrewError, OSError) as error:
             result = self._state.build
+            result.rests_on, result.summary = (
+                "nothing",
+                "The folder may not hold the version that was checked.",
+            )
             result.status, result.error = "failed", f"The project could not be saved: {error}"
 
     async def _open(self) -> Job:
@@ -129,7 +137,8 @@ class Runner:
         if state.base_commit is None:
             await self._journal.note("Checking the request")
             await self._crew.admit()
-            await workspace.open()
+            state.build.headline = mask(one_line(state.order.request))[:LONGEST_HEADLINE]
+            await workspace.open(state.origin)
             workspace.known = await workspace.files(await workspace.hold())
             files = starting_files(state.order, self._toolchain, workspace.known)
             subject = "Start afresh" if state.order.fresh else "Add the owner's tests"
@@ -137,6 +146,10 @@ class Runner:
             await self._journal.note(
                 f"Building {state.order.project} in {self._toolchain.name}", state.order.request
             )
-        workspace.known = await workspace.files(state.last_commit or state.base_commit)
+        else:
+            await self._journal.note("Going on from where it stopped")
         base = await workspace.files(state.base_commit)
-        return await open_job(self._crew, self._journal, workspace, self._toolchain, state.base_commit, base)
+        await workspace.recall(state.base_commit)
+        job = await open_job(self._crew, self._journal, workspace, self._toolchain, state.base_commit, base)
+        state.prompts = {name: mask(text) for name, text in job.prompts.system}
+        return job

@@ -1,31 +1,31 @@
 """The queue of builds. One runs at a time, since checks and a model that share a processor both crawl."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from typing import Self
 
-from services.manager.builds.crew import Crew, PreviewCrew, Previewed
+from services.manager.builds.crew import Crew
+from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
-from services.manager.builds.loop import build
+from services.manager.builds.rehearsal import first_prompt, impact, rehearsal
 from services.manager.builds.revision import Revision
-from services.manager.builds.runner import Runner, open_job, starting_files, toolchain_for
+from services.manager.builds.runner import Runner, toolchain_for
 from services.manager.builds.store import State, Store
 from services.manager.builds.toolchains.choice import toolchains
 from services.manager.builds.toolchains.toolchain import Toolchain
-from services.manager.builds.workspace import Workspace
+from services.manager.builds.workspace import Origin, Workspace
 from services.manager.recordings.record import Record
 from services.manager.recordings.transcripts import save_transcript
 from services.manager.switchboard import Switchboard
-from shared.builds import Build, Order, Preview, Status
-from shared.errors import Conflict, InvalidInput, Unavailable
-from shared.messages import new_id
+from shared.builds import Build, Impact, Order, Preview, Status
+from shared.errors import Busy, Conflict, InvalidInput, NotFound, Unavailable
+from shared.messages import new_id, now
 from shared.settings import Settings
 from shared.text import one_line
 
 MOST_WAITING = 50
+RETRY_SECONDS = 2
 _INTERRUPTED = "The manager stopped during this build. Resume it."
 
 
@@ -34,8 +34,9 @@ class Builds:
         self._settings = settings
         self._record = record
         self._switchboard = switchboard
-        self._toolchains = toolchains(settings, turn=switchboard.scheduler.quiet)
+        self.toolchains = toolchains(settings, turn=switchboard.scheduler.quiet)
         self.store = Store(record)
+        self.root = settings.home / "workspace"
         self._turn = asyncio.Lock()
         self._admitting = asyncio.Lock()
         self._tasks: dict[str, tuple[asyncio.Task[None], asyncio.Future[Status]]] = {}
@@ -46,7 +47,7 @@ class Builds:
         builds = cls(settings, record, switchboard)
         for state in await builds.store.unfinished():
             state.build.status, state.build.error = "interrupted", _INTERRUPTED
-            await Journal(record, state).note(_INTERRUPTED)
+            await Journal(builds.store, state).note(_INTERRUPTED)
         try:
             yield builds
         finally:
@@ -55,11 +56,15 @@ class Builds:
     async def get(self, build_id: str) -> Build:
         return (await self.store.get(build_id)).build
 
-    async def files(self, build_id: str) -> Revision:
-        """The project as that build left it, whatever has happened in its folder since."""
+    async def files(self, build_id: str, round_number: int | None = None) -> Revision:
+        """The project as that build or one of its rounds left it, whatever has happened in its folder since."""
         state = await self.store.get(build_id)
-        after = state.last_commit or state.base_commit
-        return await Revision.of(self._workspace(state.build.project), state.base_commit, after)
+        before, after = state.base_commit, state.last_commit or state.base_commit
+        if round_number is not None:
+            if not 0 < round_number <= len(state.rounds):
+                raise NotFound(f"That build has {len(state.rounds)} rounds. Name one of them, or none.")
+            before, after = [before, *state.rounds][round_number - 1 : round_number + 1]
+        return await Revision.of(self._workspace(state.build.project), before, after)
 
     async def start(self, order: Order) -> Build:
         state, toolchain = await self._new(order)
@@ -68,17 +73,21 @@ class Builds:
 
     async def resume(self, build_id: str) -> Build:
         async with self._admitting:
-            state = await self.store.get(build_id)
+            state = (await self.store.get(build_id)).model_copy(deep=True)
             result = state.build
             if not result.is_resumable:
                 raise Conflict(f"That build is {result.status}, with nothing to resume. Start a new one.")
-            later = (
-                one for one in await self.store.latest(result.project) if one.base_commit or one == state
-            )
+            await self._stop(result.id, "interrupted")  # It may still be trying to store its result.
+            latest = await self.store.latest(result.project)
+            later = (one for one in latest if one.base_commit or one.build.id == result.id)
             if next(later, state).build.id != result.id:
                 raise Conflict(f"A later build has changed {result.project}. Start a new one.")
-            toolchain, workspace = self._toolchains[result.lang or "python"], self._workspace(result.project)
+            toolchain, workspace = self.toolchains[result.lang or "python"], self._workspace(result.project)
             if state.base_commit:
+                if not await workspace.has(state.last_commit or state.base_commit):
+                    raise Conflict(
+                        f"The history in {workspace.path} no longer holds that build. Start a new one."
+                    )
                 for path in await workspace.edits_since(state.last_commit or state.base_commit):
                     if toolchain.is_source(path) or toolchain.is_test(path):
                         raise Conflict(
@@ -96,44 +105,61 @@ class Builds:
         return (await self.store.get(build_id)).build
 
     async def preview(self, order: Order) -> Preview:
-        state, toolchain = await self._new(order)
-        journal, workspace = Journal(self._record, state), self._workspace(order.project)
-        crew = PreviewCrew(self._switchboard, journal, {})
-        journal.replaying = True
-        with tempfile.TemporaryDirectory() as elsewhere:
-            if not workspace.path.exists():
-                workspace = Workspace(Path(elsewhere), order.project)
-            await workspace.open()
-            commit = await workspace.snapshot()
-            base = starting_files(state.order, toolchain, await workspace.files(commit))
-            try:
-                await build(await open_job(crew, journal, workspace, toolchain, commit, base))
-            except Previewed as first:
-                return first.preview
-        raise InvalidInput("That order would send nothing to a model. Choose another phase.")
+        async with await self._rehearsal(order) as job:
+            return await first_prompt(job)
+
+    async def impact(self, order: Order) -> Impact:
+        async with await self._rehearsal(order) as job:
+            return impact(job)
 
     def _workspace(self, project: str) -> Workspace:
-        return Workspace(self._settings.home / "workspace", project)
+        return Workspace(self.root, project)
+
+    async def _rehearsal(self, order: Order) -> AbstractAsyncContextManager[Job]:
+        state, toolchain = await self._new(order)
+        return rehearsal(self._switchboard, self.store, state, self._workspace(order.project), toolchain)
 
     async def _new(self, order: Order) -> tuple[State, Toolchain]:
-        if not order.request:
-            earlier = [state for state in await self.store.latest(order.project) if state.base_commit]
-            if not earlier:
-                raise InvalidInput(f"{order.project} has no earlier request. Say what it should do.")
-            order = order.model_copy(update={"request": earlier[0].order.request})
+        agents = {phase: self._switchboard.team.member(name).id for phase, name in order.agents.items()}
+        order = order.model_copy(
+            update={"request": order.request or await self._latest_request(order), "agents": agents}
+        )
         workspace = self._workspace(order.project)
-        toolchain = await toolchain_for(order, workspace, self._toolchains)
+        workspace.check()
+        origin = await self._origin(order.start_from, workspace) if order.start_from else None
+        async with workspace.looking(origin) if origin else nullcontext(workspace) as found:
+            toolchain = await toolchain_for(order, found, self.toolchains)
         result = Build(id=new_id(), project=order.project, path=str(workspace.path), lang=toolchain.name)
-        return State(order=order, build=result), toolchain
+        result.phase, result.ordered_at = order.phase, now()
+        return State(order=order, build=result, origin=origin), toolchain
+
+    async def _latest_request(self, order: Order) -> str:
+        for state in await self.store.latest(order.project):
+            if state.base_commit:
+                return state.order.request
+        raise InvalidInput(f"{order.project} has no earlier request. Say what it should do.")
+
+    async def _origin(self, build_id: str, workspace: Workspace) -> Origin:
+        if workspace.path.exists():
+            raise Conflict(
+                f"{workspace.path.name} exists, and a copy needs a new project. Choose another name."
+            )
+        state = await self.store.get(build_id)
+        source = self._workspace(state.build.project)
+        if not (state.base_commit and await source.has(state.base_commit)):
+            raise Conflict(f"{source.path} does not hold what that build started from. Start without a copy.")
+        return Origin(str(source.git.repository), state.base_commit)
 
     async def _enqueue(self, state: State, toolchain: Toolchain) -> None:
         if len(self._tasks) >= MOST_WAITING:
-            raise Unavailable(f"{MOST_WAITING} builds are waiting. Try again later, or cancel some.")
+            raise Busy(f"{MOST_WAITING} builds are waiting. Try again later, or cancel some.")
         if missing := await toolchain.missing():
             raise Unavailable(missing)
-        journal, stop = Journal(self._record, state), asyncio.get_running_loop().create_future()
+        journal, stop = Journal(self.store, state), asyncio.get_running_loop().create_future()
+        crew = Crew(self._switchboard, journal, await self.store.steps(state.build.id))
+        runner = Runner(crew, journal, self._workspace(state.build.project), toolchain)
         await journal.note("Waiting for an earlier build" if self._tasks else "Accepted")
-        self._tasks[state.build.id] = asyncio.create_task(self._see_through(journal, toolchain, stop)), stop
+        self._tasks[state.build.id] = asyncio.create_task(self._see_through(journal, runner, stop)), stop
 
     async def _stop(self, build_id: str, status: Status) -> None:
         if build_id in self._tasks:
@@ -142,13 +168,9 @@ class Builds:
                 stop.set_result(status)
             await asyncio.shield(task)
 
-    async def _see_through(
-        self, journal: Journal, toolchain: Toolchain, stop: asyncio.Future[Status]
-    ) -> None:
+    async def _see_through(self, journal: Journal, runner: Runner, stop: asyncio.Future[Status]) -> None:
         """Only the work is ever cancelled, never the tidying up after it."""
         result = journal.state.build
-        crew = Crew(self._switchboard, journal, await self.store.steps(result.id))
-        runner = Runner(crew, journal, self._workspace(result.project), toolchain)
         has_turn = False
 
         async def run() -> None:
@@ -168,8 +190,20 @@ class Builds:
             with suppress(Unavailable):  # The record still has the thread.
                 path = await save_transcript(self._record, self._settings, result.id, result.project)
                 result.transcript = str(path)
-            await journal.note(f"{result.status.capitalize()}. {result.summary} {result.error or ''}")
+            while not (await self._store_result(journal) or stop.done()):
+                await asyncio.wait([stop], timeout=RETRY_SECONDS)
         finally:
             del self._tasks[result.id]
             if has_turn:
                 self._turn.release()
+
+    async def _store_result(self, journal: Journal) -> bool:
+        """An outcome that is not in the record is not given. Resuming finds it again, with no model."""
+        result = journal.state.build
+        try:
+            await journal.note(f"{result.status.capitalize()}. {result.summary} {result.error or ''}")
+        except (Unavailable, OSError) as error:
+            result.status, result.error = "interrupted", f"Its result could not be stored. {error}"
+            self.store.unstored[result.id] = journal.state
+            return False
+        return True

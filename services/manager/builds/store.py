@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from services.manager.builds.workspace import Origin
 from services.manager.recordings.record import Record, Transaction
 from shared.builds import Build, Order
 from shared.errors import NotFound
@@ -26,14 +27,23 @@ class State(BaseModel):
     last_commit: str | None = None
     # Resuming a build that ran out of rounds gives it as many again.
     allowances: int = 1
+    origin: Origin | None = None
+    # The commit of each round.
+    rounds: list[str] = Field(default_factory=list)
+    # The system prompts that it ran with.
+    prompts: dict[str, str] = Field(default_factory=dict)
+    # Marks of what the journal has told, so that a resumed build tells nothing twice.
+    told: set[str] = Field(default_factory=set)
 
 
 class Store:
     """The record holds no secret. An order or a reply that has one is also kept whole in a private file."""
 
     def __init__(self, record: Record) -> None:
-        self._record = record
+        self.record = record
         self._unmasked = record.folder / "builds"
+        # Builds that have stopped while the record could not be written, and still has them as running.
+        self.unstored: dict[str, State] = {}
 
     async def get(self, build_id: str) -> State:
         """A project's name stands for its latest build."""
@@ -55,13 +65,14 @@ class Store:
             "ON CONFLICT (id) DO UPDATE SET is_over = ?3, state = ?4",
             [build.id, build.project, build.is_over, stored.model_dump_json()],
         )
+        transaction.on_commit.append(lambda: self.unstored.pop(build.id, None))
         if build.is_over and not build.is_resumable:
             transaction.execute("DELETE FROM build_steps WHERE build_id = ?", [build.id])
             steps = self._unmasked / build.id / "steps"
             transaction.on_commit.append(lambda: shutil.rmtree(steps, ignore_errors=True))
 
     async def steps(self, build_id: str) -> dict[str, Completion]:
-        rows = await self._record.rows(
+        rows = await self.record.rows(
             "SELECT key, completion FROM build_steps WHERE build_id = ?", [build_id]
         )
         return {
@@ -75,10 +86,10 @@ class Store:
 
     async def _where(self, condition: str, value: object) -> list[State]:
         query = f"SELECT state FROM builds WHERE {condition} ORDER BY seq DESC LIMIT 100"
-        states = [State.model_validate_json(state) for (state,) in await self._record.rows(query, [value])]
+        states = [State.model_validate_json(state) for (state,) in await self.record.rows(query, [value])]
         for state in states:
             state.order = _whole(self._order_file(state.build.id), state.order)
-        return states
+        return [self.unstored.get(state.build.id, state) for state in states]
 
     def _order_file(self, build_id: str) -> Path:
         return self._unmasked / build_id / "order.json"

@@ -6,7 +6,9 @@ from typing import Any
 from services.manager.builds.assignment import Assignment, texts
 from services.manager.builds.replies import clean_path
 from services.manager.builds.toolchains.toolchain import Files
+from shared.builds import Call
 from shared.models.chat import ToolCall
+from shared.moderation.secrets import mask
 
 LONGEST_RESULT = 6000
 _TOOLS = {
@@ -55,6 +57,11 @@ def are_worth_using(calls: list[ToolCall], used: list[ToolCall]) -> bool:
 def path_in(call: ToolCall, known: Collection[str]) -> str:
     given = (call.arguments.get(name) for name in ("path", "file_path", "filename", "file", "name"))
     return clean_path(str(next(filter(None, given), "")), known)
+
+
+def described(call: ToolCall, result: str | None) -> Call:
+    argument = path_in(call, ()) or str(next(iter(call.arguments.values()), ""))
+    return Call(name=mask(call.name)[:40], argument=mask(argument)[:120], result=result)
 
 
 async def use(work: Assignment, files: Files, call: ToolCall) -> str:

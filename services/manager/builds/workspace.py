@@ -1,13 +1,19 @@
 """A project's folder and its git history."""
 
+import hashlib
 import io
+import json
 import re
 import shutil
 import tarfile
 import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from services.manager.builds.git import OWNER, TEAM, Git
+from services.manager.builds.sandbox.scratch import as_bytes
 from services.manager.builds.toolchains.toolchain import Files
 from shared.errors import Conflict, TooLarge, Unavailable
 
@@ -22,12 +28,19 @@ def is_plain_path(path: str) -> bool:
     return bool(_PLAIN_PATH.fullmatch(path))
 
 
+class Origin(NamedTuple):
+    """The commit of another project that a new one starts as a copy of."""
+
+    repository: str
+    commit: str
+
+
 class Workspace:
     def __init__(self, root: Path, project: str) -> None:
         self.path = root / project
         self.git = Git(self.path, self.path / ".git")
         # What the team last saw or wrote. Files that the user adds meanwhile are not in it, and so stay.
-        self.known: Files = {}
+        self.known: dict[str, str | bytes] = {}
 
     def check(self) -> None:
         if not shutil.which("git"):
@@ -45,11 +58,38 @@ class Workspace:
         )
         return [name for path in found if is_plain_path(name := path.as_posix())]
 
-    async def open(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        if not (self.path / ".git").exists():
-            await self.git.run("init", "--quiet", "--initial-branch=main")
+    async def open(self, origin: Origin | None = None) -> None:
+        with self._writing():
+            self.path.mkdir(parents=True, exist_ok=True)
+            if not self.git.repository.exists():
+                await self.git.run("init", "--quiet", "--initial-branch=main")
+            if not await self.git.head():
+                await self._begin(origin)
+            await self._set_rules()
+        # Before anything is committed, while a .gitignore can still help.
+        names = await self.git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        size = sum(path.lstat().st_size for name in names if (path := self.path / name).is_file())
+        if size > LARGEST_PROJECT:
+            raise TooLarge(f"{self.path} holds over 50 MB. List what is not source in its .gitignore.")
+
+    @asynccontextmanager
+    async def looking(self, origin: Origin | None = None) -> AsyncIterator["Workspace"]:
+        """The project, opened so that one without a folder or a history still has none afterwards."""
+        with self._writing(), tempfile.TemporaryDirectory() as elsewhere:
+            seen = Workspace(self.path.parent if self.path.exists() else Path(elsewhere), self.path.name)
+            if not seen.git.repository.exists():
+                seen.git = Git(seen.path, Path(elsewhere) / ".history")
+            await seen.open(origin)
+            yield seen
+
+    async def _begin(self, origin: Origin | None) -> None:
+        if origin:
+            await self.git.run("fetch", "--quiet", "--no-tags", *origin)
+            await self.git.run("merge", "--quiet", "--ff-only", origin.commit)
+        else:
             await self.git.run("commit", "--allow-empty", "--message=Start the project")
+
+    async def _set_rules(self) -> None:
         # `git archive` reads the files, and must not leave out what a .gitattributes keeps from releases.
         for name, lines in (("exclude", _NOT_HISTORY), ("attributes", b"\n* -export-ignore -export-subst\n")):
             file = self.path / await self.git.text("rev-parse", "--git-path", f"info/{name}")
@@ -57,25 +97,35 @@ class Workspace:
             if lines not in listed:
                 file.parent.mkdir(exist_ok=True)
                 file.write_bytes(listed + lines)
-        # Before anything is committed, while a .gitignore can still help.
-        names = (await self.git.text("ls-files", "-z", "--cached", "--others", "--exclude-standard")).split(
-            "\0"
-        )
-        if (
-            sum(path.lstat().st_size for name in names if (path := self.path / name).is_file())
-            > LARGEST_PROJECT
-        ):
-            raise TooLarge(f"{self.path} holds over 50 MB. List what is not source in its .gitignore.")
 
     async def edits_since(self, commit: str) -> list[str]:
         """The files that someone other than the team has changed since a commit."""
-        head = await self.git.text("rev-parse", "HEAD")
+        await self._commit_written()
+        head = await self.git.head()
         # After a crash the team's own last commit can be later than the one on record.
         is_teams = await self.git.text("log", "--max-count=1", "--format=%an") == TEAM
-        changed = await self.git.text(
+        return await self.git.names(
             "diff", "-z", "--name-only", head if is_teams else commit, await self.snapshot()
         )
-        return list(filter(None, changed.split("\0")))
+
+    async def recall(self, base: str) -> None:
+        """Know the files of `base` as the team has changed them since. The record may lag behind, after a crash."""
+        await self._commit_written()
+        known = await self.files(base)
+        log = (
+            "log",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--format=",
+            f"--author=^{TEAM} <",
+            f"{base}..HEAD",
+        )
+        if changed := set(await self.git.names(*log)):
+            latest = await self.files("HEAD")
+            known = {path: known[path] for path in known if path not in changed}
+            known |= {path: latest[path] for path in latest if path in changed}
+        self.known = known
 
     async def snapshot(self) -> str:
         """A commit of the folder as it is, on no branch, so that looking changes no history."""
@@ -108,6 +158,7 @@ class Workspace:
 
     async def hold(self, *ignored: str) -> str:
         """Commit whatever the user changed, with these files even if git ignores them."""
+        await self._commit_written()
         await self.git.run("add", "--all")
         if present := [path for path in ignored if (self.path / path).is_file()]:
             await self.git.run("add", "--force", "--", *present)
@@ -122,21 +173,64 @@ class Workspace:
                     f"{self.path / path} is behind a link, which is never written through. Move it."
                 )
         await self.hold(*changed)
-        for path in changed:
-            target, content = self.path / path, files.get(path)
+        with self._writing():
+            self._write({path: files.get(path) for path in changed}, await self._drafts(), subject, author)
+        await self._commit_written()
+        return await self.git.head()
+
+    def _write(
+        self, files: Mapping[str, str | bytes | None], drafts: Path, subject: str, author: str
+    ) -> None:
+        """Each file is moved into place whole, once all are on the disk with a list that says whose they are."""
+        shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir()
+        staged = {path: drafts / str(number) for number, path in enumerate(files)}
+        for path, content in files.items():
+            if content is not None:
+                staged[path].write_bytes(as_bytes(content))
+                if (self.path / path).is_file():
+                    shutil.copymode(self.path / path, staged[path])
+        (drafts / "new").write_text(json.dumps([subject, author, {p: _digest(staged[p]) for p in files}]))
+        (drafts / "new").rename(drafts / "list")
+        for path, content in files.items():
             if content is None:
-                target.unlink(missing_ok=True)
+                (self.path / path).unlink(missing_ok=True)
+                self.known.pop(path, None)
             else:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(content.encode() if isinstance(content, str) else content)
-        self.known = dict(files)
-        await self.git.run("add", "--all")
-        return await self._commit(subject, author)
+                (self.path / path).parent.mkdir(parents=True, exist_ok=True)
+                staged[path].replace(self.path / path)
+                self.known[path] = content
+
+    async def _commit_written(self) -> None:
+        """After a crash or a full disk too, so that the team's files are never taken for the user's."""
+        drafts = await self._drafts()
+        if (drafts / "list").exists():
+            subject, author, digests = json.loads((drafts / "list").read_text())
+            written = [path for path, digest in digests.items() if _digest(self.path / path) == digest]
+            await self.git.run("update-index", "--add", "--remove", "--replace", "--", *written)
+            await self._commit(subject, author)
+        shutil.rmtree(drafts, ignore_errors=True)
+
+    async def _drafts(self) -> Path:
+        return self.path / await self.git.text("rev-parse", "--git-path", "homecrew-drafts")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot write in {self.path}: {error.strerror}. Put that right, then resume."
+            ) from error
 
     async def _commit(self, subject: str, author: str) -> str:
         if await self.git.run("diff", "--cached", "--name-only"):
             await self.git.run("commit", f"--message={subject}", GIT_AUTHOR_NAME=author)
         return await self.git.head()
+
+
+def _digest(file: Path) -> str | None:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
 def _text_or_bytes(data: bytes) -> str | bytes:

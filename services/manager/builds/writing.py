@@ -60,18 +60,20 @@ async def write(job: Job, step: Writing, files: Files) -> Files | None:
         known = [*draft, *(file.path for file in job.plan.files)]
         reading = replies.read(completion, known, step.path, stops_at_fence=bool(prompt.stop))
         calls = [call for call in reading.calls if call.name != "write_file"]
-        for call in reading.calls:
-            if call.name == "write_file" and isinstance(content := call.arguments.get("content"), str):
+        writes = [call for call in reading.calls if call.name == "write_file"]
+        for call in writes:
+            if isinstance(content := call.arguments.get("content"), str):
                 reading.files[tools.path_in(call, [*known, step.path or ""])] = content
         problems = await _apply(job, step, draft, reading.files)
-        job.journal.state.build.usage.tool_calls += 0 if job.journal.replaying else len(reading.calls)
+        feedback = []
+        if tools.are_worth_using(calls, used) and not (reading.files or problems):
+            feedback = [await tools.use(job.work, draft, call) for call in calls[:5]]
+        await job.tell_calls(step.agent, [*calls, *writes], feedback)
         if reading.files and not problems:
             return draft
-        if tools.are_worth_using(calls, used) and not problems:
-            feedback = [await tools.use(job.work, draft, call) for call in calls[:5]]
-        else:
+        if not feedback:
             feedback = problems or [_why_nothing(step, completion)]
-            await job.journal.note(f"Not written: {feedback[0].splitlines()[0]}", "\n".join(feedback))
+            await job.journal.once(f"Not written: {feedback[0].splitlines()[0]}", "\n".join(feedback))
             if (tries := tries - 1) == 0:
                 break
         prompt = _next_prompt(prompt, completion, "\n\n".join(feedback), is_retry=tries < step.tries)

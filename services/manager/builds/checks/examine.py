@@ -9,9 +9,10 @@ from services.manager.builds.checks.evidence import Version
 from services.manager.builds.checks.pretence import does_something, gutted, recites
 from services.manager.builds.checks.trials import further_answers, try_examples
 from services.manager.builds.toolchains.toolchain import Files, Ran, Tested
-from shared.builds import Check, CheckKind
+from shared.builds import Case, Check, CheckKind
 
 START_SECONDS = 5.0
+MOST_CASES_KEPT = 100
 _ENDINGS = {
     "finished": "It starts and finishes.",
     "needs_input": "It starts and waits for input.",
@@ -138,6 +139,7 @@ def _shows_usage(ran: Ran) -> bool:
 def _counted(kind: CheckKind, whose: str, tested: Tested) -> Check:
     summary = f"{whose} tests: {tested.found} found, {tested.passed} passed, {tested.failed} failed."
     counts = {"found": tested.found, "passed": tested.passed, "failed": tested.failed}
-    return Check(
-        kind=kind, ok=tested.ok, summary=summary, output="" if tested.ok else tested.output, **counts
-    )
+    worst_first = sorted(tested.cases, key=lambda case: case.status != "failed")
+    cases = [Case(name=case.name, status=case.status) for case in worst_first[:MOST_CASES_KEPT]]
+    output = "" if tested.ok else tested.output
+    return Check(kind=kind, ok=tested.ok, summary=summary, output=output, cases=cases, **counts)

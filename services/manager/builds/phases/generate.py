@@ -2,7 +2,6 @@
 
 from services.manager.builds.checks.agreement import most_backed
 from services.manager.builds.checks.evidence import Version
-from services.manager.builds.crew import CRAFTER
 from services.manager.builds.job import MOST_FILES, Job
 from services.manager.builds.phases.phase import repair
 from services.manager.builds.toolchains.markup import Markup
@@ -101,7 +100,7 @@ class Generate:
             "write" if path else "change", path=path, plan=plan, exists=exists, language=work.toolchain.name
         )
         return Writing(
-            agent=CRAFTER,
+            agent=job.crew.agent_for("generate"),
             system=job.prompts.system.generate,
             task="" if work.stub else task,
             message="Write the code.",

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from services.manager.builds.assignment import texts
 from services.manager.builds.checks.evidence import Version
-from services.manager.builds.crew import CRAFTER
 from services.manager.builds.job import Job
 from services.manager.builds.toolchains.toolchain import Files
 from services.manager.builds.writing import FILE_TOKENS, FUNCTION_TOKENS, Writing, write
@@ -39,7 +38,7 @@ async def repair(
     path = next(iter(sources if len(sources) == 1 else suspects), None)
     tests = {name: code for name, code in texts(version.files).items() if name in output}
     step = Writing(
-        agent=CRAFTER,
+        agent=job.crew.agent_for("generate"),
         system=job.prompts.system.generate,
         task=job.prompts.task("fix", path=path),
         message="Fix what fails.",

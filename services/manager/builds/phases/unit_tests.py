@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 from services.manager.builds.assignment import texts
 from services.manager.builds.briefing import outline
 from services.manager.builds.checks.evidence import Version, outcome
-from services.manager.builds.crew import QUALIFIER
 from services.manager.builds.job import Job
 from services.manager.builds.phases.phase import repair
 from services.manager.builds.toolchains.steps import GUIDE
@@ -86,7 +85,7 @@ class UnitTests:
         # Where the request says it all, tests that cannot see the code cannot copy its mistakes.
         shown = {source: outline(sources[source])} if work.stub else {source: sources[source]} | sources
         return Writing(
-            agent=QUALIFIER,
+            agent=job.crew.agent_for("test"),
             system=job.prompts.system.test,
             task=job.prompts.task(
                 "test", path=path, source=source, language=language, checks=job.plan.checks, steps=GUIDE

@@ -4,7 +4,6 @@ import itertools
 
 from services.manager.builds import replies, tools
 from services.manager.builds.checks.evidence import Version
-from services.manager.builds.crew import QUALIFIER
 from services.manager.builds.job import Job
 from services.manager.builds.phases.phase import repair
 from services.manager.builds.toolchains.toolchain import Files
@@ -40,7 +39,7 @@ class Verify:
         approves, text = await self._review(version)
         verdict = {True: "approves", False: "asks for changes", None: "gave no clear verdict"}[approves]
         review = Check(kind="review", ok=bool(approves), summary=f"The reviewer {verdict}.", output=text)
-        await job.journal.note(review.summary, text)
+        await job.journal.once(review.summary, text)
         if approves is not None:
             version.add(review)
         faults = [*version.faults, *([review] if approves is False else [])]
@@ -49,11 +48,11 @@ class Verify:
         return None if self._is_settled else files
 
     async def _review(self, version: Version) -> tuple[bool | None, str]:
-        job, prompts = self._job, self._job.prompts
+        job, prompts, agent = self._job, self._job.prompts, self._job.crew.agent_for("verify")
         task = prompts.task("review", house_rules=prompts.system.house_rules)
         sources, checks = job.work.sources(version.files), list(version.checks.values())
         prompt = await job.prompt(
-            QUALIFIER,
+            agent,
             prompts.system.verify,
             task,
             REVIEW_TOKENS,
@@ -66,11 +65,12 @@ class Verify:
         used: list[ToolCall] = []
         for turn in range(MOST_TURNS):
             key = job.key(f"review/{turn}", version.files)
-            completion = await job.crew.ask(QUALIFIER, key, "Review the code.", prompt)
+            completion = await job.crew.ask(agent, key, "Review the code.", prompt)
             calls = replies.read(completion, (), None).calls[:5]
             if tools.are_worth_using(calls, used):
-                job.journal.state.build.usage.tool_calls += 0 if job.journal.replaying else len(calls)
-                feedback = "\n\n".join([await tools.use(job.work, version.files, call) for call in calls])
+                results = [await tools.use(job.work, version.files, call) for call in calls]
+                await job.tell_calls(agent, calls, results)
+                feedback = "\n\n".join(results)
             elif (approves := replies.verdict(completion.text)) is not None or unclear:
                 return approves, "\n".join([*unclear, completion.text]).strip()
             else:

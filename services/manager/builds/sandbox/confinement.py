@@ -1,11 +1,12 @@
 """The one door through which model-written code runs: the best sandbox that works here, or none at all."""
 
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
-from services.manager.builds.sandbox.job import LINUX_SYSTEM, Job, Outcome, Sandbox
+from services.manager.builds.sandbox.job import LINUX_SYSTEM, MIB, Job, Outcome, Sandbox
 from services.manager.builds.sandbox.scratch import scratch_copy
 from services.manager.builds.sandbox.supervise import supervise
 from shared.errors import Unavailable
@@ -61,11 +62,17 @@ class Confinement:
         sandbox = await self.sandbox()
         try:
             async with self._turn():
-                return await supervise(sandbox, job)
+                outcome = await supervise(sandbox, job)
         except (OSError, ValueError) as error:  # ValueError is a NUL in an argument
             raise Unavailable(
                 f"Cannot start a command in {sandbox.name}: {error}. Check its arguments, and try again."
             ) from error
+        # On a full disk sound code fails too, and must not be blamed.
+        if shutil.disk_usage(job.scratch.root).free < MIB and outcome.stopped != "disk":
+            raise Unavailable(
+                f"Code cannot be checked, since {job.scratch.root.parent} is full. Make room there, or set TMPDIR."
+            )
+        return outcome
 
 
 async def _probe(kind: Sandbox) -> str | None:
