@@ -131,6 +131,8 @@ class Note(Wire):
     status: Status
     text: str
     details: str = ""
+    # Who is asked for a step, or has made the calls. The text starts with this id and a colon.
+    agent: str | None = None
     calls: list[Call] = Field(default_factory=list)
     # Where a round ends: its number within the build, and what was found.
     round: int | None = None

@@ -65,7 +65,7 @@ class Crew:
         if completion := self._finished.pop(key, None):
             return completion
         self._journal.replaying = False
-        await self._journal.note(f"{agent}: {task}")
+        await self._journal.note(task, agent=agent)
         return await self._answer(agent, task, prompt, partial(self._journal.keep, agent, key))
 
     async def _answer(self, agent: str, task: str, prompt: Prompt, keep: Alongside) -> Completion:

@@ -103,7 +103,7 @@ class Job:
             self.journal.state.build.usage.tool_calls += len(calls)
             told = [described(*pair) for pair in zip_longest(calls[:MOST_CALLS_TOLD], results)]
             names = ", ".join(f"{call.name}({call.argument})" for call in told)
-            await self.journal.note(f"{agent}: {names}", name="calls", calls=told)
+            await self.journal.note(names, agent=agent, name="calls", calls=told)
 
     @asynccontextmanager
     async def helping(self, step: str) -> AsyncIterator[None]:

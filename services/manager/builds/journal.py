@@ -42,13 +42,14 @@ class Journal:
         details: str = "",
         *,
         name: str | None = None,
+        agent: str | None = None,
         calls: Sequence[Call] = (),
         checks: Sequence[Check] = (),
         ends_round: str | None = None,
     ) -> None:
         """Also stores the build as it now stands. `ends_round` is the commit that a round has made."""
-        build, text = self.state.build, mask(one_line(text))
-        note = Note(project=build.project, status=build.status, text=text)
+        build, text = self.state.build, mask(one_line(f"{agent}: {text}" if agent else text))
+        note = Note(project=build.project, status=build.status, text=text, agent=agent)
         note.details, note.calls, note.checks = details, list(calls), list(checks)
         async with self._store.record.transaction() as transaction:
             if name:

@@ -1,0 +1,51 @@
+// The order that is being written. It outlasts a look at another view, and a reload.
+
+import { api, path } from "../core/api.js";
+import { go, link } from "../core/router.js";
+import { store } from "../core/store.js";
+
+const KEY = "homecrew-order";
+const BLANK = { request: "", project: "", prompts: {}, agents: {}, tests: {} };
+
+export const draft = store({ ...BLANK, ...JSON.parse(sessionStorage.getItem(KEY)) });
+// Test files can be larger than the browser's allowance.
+draft.subscribe((order) => sessionStorage.setItem(KEY, JSON.stringify({ ...order, tests: {} })));
+
+export const change = (changes) => draft.set({ ...draft.get(), ...changes });
+
+/** Sets one entry of `prompts`, `agents` or `tests`. Undefined takes it out. */
+export function changeEntry(field, name, value) {
+  const entries = Object.entries({ ...draft.get()[field], [name]: value });
+  change({ [field]: Object.fromEntries(entries.filter(([, kept]) => kept !== undefined)) });
+}
+
+export const isProjectName = (name) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(name);
+
+/** `name`, or else the first of name-2, name-3 and so on that no project has. */
+export function freeName(name, projects) {
+  const taken = new Set(projects.map((project) => project.toLowerCase()));
+  const stem = name.replace(/-\d{1,3}$/, "").slice(0, 58);
+  let free = name;
+  for (let number = 2; taken.has(free.toLowerCase()); number++) free = `${stem}-${number}`;
+  return free;
+}
+
+function open(order, phase) {
+  draft.set({ ...BLANK, ...order });
+  go(link(["builds"], { phase }));
+}
+
+export const startOver = () => open({});
+export const forget = () => draft.set(BLANK);
+
+/** The form for changing a build's project, or for running one phase on it. */
+export function goOnFrom(build, { order: { prompts, agents } }) {
+  open({ project: build.project, prompts, agents });
+}
+
+/** The form for the same order on a copy of what the build started from, so that the two can be compared. */
+export async function runAgain(build) {
+  const [{ order }, projects] = await Promise.all([api.get(path`/builds/${build.id}/setup`), api.get("/projects")]);
+  const project = freeName(build.project, [...projects, build.project]);
+  open({ ...order, project, startFrom: build.id, phase: undefined, fresh: false }, order.phase);
+}

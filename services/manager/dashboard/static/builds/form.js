@@ -1,0 +1,124 @@
+// Ordering a build.
+
+import { api } from "../core/api.js";
+import { html, useRef, useState } from "../core/preact.js";
+import { useResource } from "../core/resource.js";
+import { go, link } from "../core/router.js";
+import { useStore } from "../core/store.js";
+import { Button, ErrorState, Field, Notice } from "../ui/index.js";
+import { change, draft, forget, freeName, isProjectName } from "./draft.js";
+import { ImpactNotice, isAccepted } from "./impact.js";
+import { Options } from "./options.js";
+import { Phases } from "./phases.js";
+import { LANGUAGES } from "./words.js";
+
+function ReadyRequests({ projects }) {
+  const ready = useResource("/ready-requests").data ?? {};
+  const { request } = useStore(draft);
+  const names = Object.keys(ready);
+  const pick = ({ target: { value } }) =>
+    value && change({ ...ready[value], project: freeName(value, projects), startFrom: undefined });
+  return html`<select aria-label="Ready request" value=${names.find((name) => ready[name].request === request) ?? ""} onChange=${pick}>
+    <option value="">Ready requests…</option>
+    ${Object.entries(LANGUAGES).map(
+      ([lang, label]) => html`<optgroup label=${label}>
+        ${names.filter((name) => ready[name].lang === lang).map((name) => html`<option value=${name}>${name}</option>`)}
+      </optgroup>`,
+    )}
+  </select>`;
+}
+
+function SecondRun({ of }) {
+  const drop = html`<${Button} small onClick=${() => change({ startFrom: undefined })}>Start empty<//>`;
+  return html`<${Notice} action=${drop}>
+    The new project starts as a copy of what <a href=${link(["builds", of])}>the first run</a> started from. Change a
+    prompt or a model below, and compare the two afterwards.
+  <//>`;
+}
+
+export function OrderForm({ phase }) {
+  const order = useStore(draft);
+  const form = useRef();
+  const [{ error, isSending }, setOutcome] = useState({});
+  const projects = useResource("/projects", { refreshOn: (event) => event.kind === "build" }).data ?? [];
+  const exists = projects.includes(order.project);
+
+  async function send(alone) {
+    // A phase alone may go on the project's latest request.
+    form.current.elements.request.required = !(alone && exists);
+    if (isSending || !form.current.reportValidity()) return;
+    setOutcome({ isSending: true });
+    try {
+      const sent = { ...order, phase: alone };
+      if (!(await isAccepted(sent))) return setOutcome({});
+      const build = await api.post("/builds", sent);
+      go(link(["builds", build.id]));
+      forget();
+    } catch (failure) {
+      setOutcome({ error: failure });
+      form.current?.querySelector(".order-actions").scrollIntoView({ block: "nearest" });
+    }
+  }
+  function submit(event) {
+    event.preventDefault();
+    send();
+  }
+  const submitOnControlEnter = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(event);
+
+  return html`<form class="stack" ref=${form} novalidate onSubmit=${submit} onKeyDown=${submitOnControlEnter}>
+    <div class="row spread">
+      <h1>${exists ? `Change ${order.project}` : "New build"}</h1>
+      <${ReadyRequests} projects=${projects} />
+    </div>
+    <section class="card stack">
+      <${Field} label="Request" hint="Examples such as slug('A b') == 'a-b' become checks that the code must pass.">
+        <textarea
+          name="request"
+          class="growing"
+          rows="5"
+          placeholder=${exists ? "What should change? A phase alone needs no new request." : "What should the team build?"}
+          value=${order.request}
+          onInput=${(event) => change({ request: event.target.value })}
+        />
+      <//>
+      <div class="field-pair">
+        <${Field} label="Project">
+          <input
+            required
+            list="projects"
+            pattern="[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}"
+            title="Up to 64 letters, digits, dots, hyphens and underscores"
+            placeholder="A folder under workspace/"
+            autocomplete="off"
+            autocapitalize="none"
+            spellcheck=${false}
+            value=${order.project}
+            onInput=${(event) => change({ project: event.target.value.trimStart().replaceAll(" ", "-") })}
+          />
+        <//>
+        <datalist id="projects">${projects.map((name) => html`<option value=${name} />`)}</datalist>
+        <${Field} label="Language">
+          <select value=${order.lang ?? ""} onChange=${(event) => change({ lang: event.target.value || undefined })}>
+            <option value="">Work it out</option>
+            ${Object.entries(LANGUAGES).map(([lang, label]) => html`<option value=${lang}>${label}</option>`)}
+          </select>
+        <//>
+      </div>
+      <${Options} order=${order} exists=${exists} />
+      ${order.startFrom && html`<${SecondRun} of=${order.startFrom} />`}
+      ${exists && !order.startFrom && html`<${ImpactNotice} key=${order.project} order=${order} />`}
+      <div class="order-actions stack">
+        ${error && html`<${ErrorState} error=${error} />`}
+        <div class="row end">
+          <button class="button primary" aria-busy=${Boolean(isSending)}>${isSending ? "Starting…" : "Build"}</button>
+        </div>
+      </div>
+    </section>
+    <${Phases}
+      order=${{ ...order, project: isProjectName(order.project) ? order.project : freeName("new", projects) }}
+      hasCode=${(exists && !order.fresh) || Boolean(order.startFrom)}
+      phase=${phase}
+      onRun=${send}
+    />
+  </form>`;
+}

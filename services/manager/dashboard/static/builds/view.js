@@ -1,0 +1,20 @@
+// Builds: the list at the side, and beside it one build or the form for a new one.
+
+import { classes, html } from "../core/preact.js";
+import { useResource } from "../core/resource.js";
+import { stylesheet } from "../core/styles.js";
+import { BuildPage } from "./build.js";
+import { OrderForm } from "./form.js";
+import { BuildList } from "./list.js";
+
+await stylesheet(import.meta.resolve("./builds.css"));
+
+export function Builds({ parts: [id], params }) {
+  const builds = useResource("/builds", { refreshOn: (event) => ["build", "deletion"].includes(event.kind) });
+  return html`<div class=${classes("page builds", id && "has-build")}>
+    ${id
+      ? html`<${BuildPage} key=${id} id=${id} params=${params} others=${builds.data ?? []} />`
+      : html`<${OrderForm} phase=${params.phase} />`}
+    <${BuildList} builds=${builds} current=${id} />
+  </div>`;
+}
