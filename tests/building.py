@@ -7,7 +7,7 @@ from pathlib import Path
 from services.manager.builds.toolchains.choice import toolchains
 from tests.crew import until
 from tests.needs import need
-from tests.scripted_ollama import text_of
+from tests.scripted_ollama import chunk, last_chunk, text_of
 
 STEPS = {
     "You plan": "plan",
@@ -25,6 +25,10 @@ USER_TEST = "from twice import double\n\ndef test_double():\n    assert double(2
 
 def fenced(code, name="", tag="python"):
     return f"{name}\n```{tag}\n{code}```\n".lstrip()
+
+
+def streamed(text):
+    return [chunk(text), last_chunk()]
 
 
 def planned(*paths):

@@ -10,7 +10,7 @@ import { BuildList } from "./list.js";
 await stylesheet(import.meta.resolve("./builds.css"));
 
 export function Builds({ parts: [id], params }) {
-  const builds = useResource("/builds", { refreshOn: (event) => ["build", "deletion"].includes(event.kind) });
+  const builds = useResource("/builds", { refreshOn: (event) => ["build", "deleted"].includes(event.kind) });
   return html`<div class=${classes("page builds", id && "has-build")}>
     ${id
       ? html`<${BuildPage} key=${id} id=${id} params=${params} others=${builds.data ?? []} />`
