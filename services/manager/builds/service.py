@@ -78,10 +78,11 @@ class Builds:
             if not result.is_resumable:
                 raise Conflict(f"That build is {result.status}, with nothing to resume. Start a new one.")
             await self._stop(result.id, "interrupted")  # It may still be trying to store its result.
-            latest = await self.store.latest(result.project)
-            later = (one for one in latest if one.base_commit or one.build.id == result.id)
-            if next(later, state).build.id != result.id:
-                raise Conflict(f"A later build has changed {result.project}. Start a new one.")
+            for other in await self.store.latest(result.project):
+                if other.build.id == result.id:
+                    break
+                if other.base_commit or not other.build.is_over:
+                    raise Conflict(f"A later build has taken {result.project} over. Start a new one.")
             toolchain, workspace = self.toolchains[result.lang or "python"], self._workspace(result.project)
             if state.base_commit:
                 if not await workspace.has(state.last_commit or state.base_commit):

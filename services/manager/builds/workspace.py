@@ -131,10 +131,10 @@ class Workspace:
         """A commit of the folder as it is, on no branch, so that looking changes no history."""
         with tempfile.TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
+            await self.git.run("read-tree", "HEAD", **index)
             await self.git.run("add", "--all", **index)
             tree = await self.git.text("write-tree", **index)
-        head = await self.git.head()
-        return await self.git.text("commit-tree", tree, "-m", "Snapshot", *(["-p", head] if head else []))
+        return await self.git.text("commit-tree", tree, "-m", "Snapshot", "-p", "HEAD")
 
     async def files(self, commit: str) -> dict[str, str | bytes]:
         """The regular files of a commit. Links are never followed."""

@@ -67,7 +67,10 @@ CALL = """async (address) => {
   const call = new RTCPeerConnection({ iceServers: [{ urls: `stun:${address}` }] });
   call.createDataChannel("");
   await call.setLocalDescription();
-  await new Promise((end) => ((call.onicegatheringstatechange = () => call.iceGatheringState === "complete" && end()), setTimeout(end, 500)));
+  await new Promise((end) => {
+    call.onicegatheringstatechange = () => call.iceGatheringState === "complete" && end();
+    setTimeout(end, 500);
+  });
 }"""
 
 
