@@ -5,7 +5,7 @@ import { connection, onEvent } from "./events.js";
 import { coalesced } from "./resource.js";
 import { store, useStore } from "./store.js";
 
-const TELLING_EVENTS = ["warning", "shutdown", "reinstated", "overturned", "failure"];
+const TELLING_EVENTS = ["warning", "shutdown", "overturned", "failure"];
 const HUES = [275, 235, 150, 55, 350, 195, 100, 310, 25];
 const OTHER_NAMES = new Map(Object.entries({ user: "You", team: "the team" }));
 
@@ -16,7 +16,7 @@ export const status = store(null);
 export const refreshStatus = coalesced(() => api.get("/status").then(status.set, () => {}));
 
 connection.subscribe((now) => now === "open" && refreshStatus());
-onEvent((event) => TELLING_EVENTS.includes(event.kind) && refreshStatus());
+onEvent((event) => (!event.threadId || TELLING_EVENTS.includes(event.kind)) && refreshStatus());
 addEventListener("focus", () => connection.get() === "open" && refreshStatus());
 
 /** The Overseer, then each agent, each with its `id` and a `hue`. */

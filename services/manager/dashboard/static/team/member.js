@@ -6,7 +6,7 @@ import { number } from "../core/format.js";
 import { classes, html, useState } from "../core/preact.js";
 import { link } from "../core/router.js";
 import { useStore } from "../core/store.js";
-import { Avatar, Badge, Button, Dialog, ErrorState, Facts, Field, toast } from "../ui/index.js";
+import { Avatar, Badge, Button, Dialog, ErrorState, Facts, Field, Icon, toast } from "../ui/index.js";
 
 function State({ member }) {
   const drafts = useStore(live).drafts.filter((draft) => draft.from === member.id);
@@ -59,7 +59,7 @@ export function Member({ member, usage }) {
   return html`<article class="card member" aria-label=${name}>
     <header>
       <${Avatar} id=${id} large />
-      <h2>${name}</h2>
+      <h2>${name}${member.encrypted && html`<span role="img" aria-label="encrypted" title="Its messages travel encrypted"><${Icon} name="lock" /></span>`}</h2>
       <${State} member=${member} />
       <p>${member.role}</p>
     </header>

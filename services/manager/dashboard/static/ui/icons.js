@@ -16,6 +16,7 @@ const PATHS = {
   eye: "M2 12q4-7 10-7t10 7q-4 7-10 7T2 12m7.5 0a2.5 2.5 0 1 0 5 0 2.5 2.5 0 1 0-5 0",
   file: "M6 3h8l5 5v13H6zm8 0v5h5",
   info: `${RING}M12 11v5m0-8v.01`,
+  lock: "M5 11h14v9H5zm3 0V8a4 4 0 0 1 8 0v3",
   moderation: "M12 3 4 6v6q0 6 8 9 8-3 8-9V6zm-3 9 2 2 4-4",
   play: "M7 5v14l12-7z",
   plus: "M12 5v14M5 12h14",

@@ -1,0 +1,43 @@
+import pytest
+from playwright.async_api import expect
+
+from tests.crew import RUDE
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def test_a_flag_appears_with_its_text_hidden_and_can_be_overturned(crew, page):
+    await page.visit("/moderation")
+    await expect(page.get_by_text("Nothing is flagged")).to_be_visible()
+    crew.ollama.say(RUDE)
+    await crew.send()
+    flag = page.get_by_role("article")
+    await expect(flag.get_by_role("definition").first).to_have_text("Word list")
+    await expect(flag).to_contain_text("Project Navigator")
+    assert "idiot" not in await page.content()
+
+    await flag.get_by_role("button", name="Show the text").click()
+    await expect(flag).to_contain_text(RUDE)
+    await flag.get_by_role("button", name="Hide the text").click()
+    await expect(flag).not_to_contain_text("idiot")
+
+    assert await crew.warnings("agent-qwen") == 1
+    await flag.get_by_role("button", name="Overturn").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Overturn").click()
+    await expect(flag).to_contain_text("Overturned")
+    assert await crew.warnings("agent-qwen") == 0
+
+
+async def test_any_text_can_be_tried_and_old_flags_are_a_page_away(crew, page):
+    for number in range(27):
+        await crew.send(RUDE, sender=f"person{number}")
+    await page.visit("/moderation")
+    for text, verdict in (("Kill the child process.", "Passed"), (RUDE, "Blocked")):
+        await page.get_by_label("Try a text").fill(text)
+        await expect(page.locator("aside [role=status]")).to_be_empty()
+        await page.get_by_role("button", name="Check").click()
+        await expect(page.locator("aside [role=status]")).to_contain_text(verdict)
+
+    await expect(page.get_by_role("article")).to_have_count(25)
+    await page.get_by_role("link", name="Older flags").click()
+    await expect(page.locator(".flag strong")).to_have_text(["person1", "person0"])
