@@ -14,12 +14,13 @@ from pathlib import Path
 
 import httpx
 import psutil
+from aiohttp.test_utils import TestServer
 from playwright.async_api import Browser, Page, async_playwright
 
+from benchmarks.conversations.instant_model import create_app
 from benchmarks.conversations.rig import Rig
 from benchmarks.endurance.filler import fill
 from shared.settings import load_settings
-from tests.scripted_ollama import ScriptedOllama
 
 SIZES = (100, 100_000)
 IDLE_SECONDS = 20
@@ -101,13 +102,17 @@ async def main(folder: Path, runs: int) -> None:
     async with (
         async_playwright() as playwright,
         await playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
-        ScriptedOllama().running() as ollama,
+        TestServer(create_app()) as ollama,
         httpx.AsyncClient(trust_env=False) as http,
     ):
         for size in SIZES:
             if not (home := folder / f"record-{size}").exists():
                 await fill(load_settings({"HOMECREW_HOME": str(home)}), size)
-            quiet = {"OLLAMA_HOST": ollama.url, "HOMECREW_MODEL": "tiny", "HOMECREW_CLASSIFIER": "off"}
+            quiet = {
+                "OLLAMA_HOST": f"127.0.0.1:{ollama.port}",
+                "HOMECREW_MODEL": "instant",
+                "HOMECREW_CLASSIFIER": "off",
+            }
             async with Rig(folder, "team", HOMECREW_HOME=str(home), **quiet).homecrew(http) as address:
                 columns.append(await measure(browser, address, longest_thread(home), runs))
                 idle = await idle_share(browser, address) if size == SIZES[-1] else None

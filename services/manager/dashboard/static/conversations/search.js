@@ -15,7 +15,7 @@ export function Marked({ text, search }) {
   return pattern ? text.split(pattern).map((part, index) => (index % 2 ? html`<mark>${part}</mark>` : part)) : text;
 }
 
-/** Lights the words up in the messages under `root`, and brings the last of them into sight. */
+/** Lights the words up in the messages under `root`, and brings the last of them into sight. Returns whether any is there. */
 export function lightUp(root, search) {
   const [pattern, ranges] = [patternOf(search), []];
   for (const body of pattern ? root.querySelectorAll(".markdown") : []) {
@@ -28,4 +28,5 @@ export function lightUp(root, search) {
   }
   CSS.highlights?.set("found", new Highlight(...ranges.slice(-1000)));
   ranges.at(-1)?.startContainer.parentElement.scrollIntoView({ block: "center" });
+  return ranges.length > 0;
 }

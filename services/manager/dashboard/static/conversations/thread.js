@@ -2,7 +2,7 @@
 
 import { api, path } from "../core/api.js";
 import { useThreadLog } from "../core/log.js";
-import { html, useLayoutEffect, useRef, useState } from "../core/preact.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../core/preact.js";
 import { go, link, setParams } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { Button, confirm, Dialog, ErrorState, Tabs, toast } from "../ui/index.js";
@@ -51,15 +51,24 @@ function Tools({ id, isEmpty }) {
 export function Thread({ id, params }) {
   const log = useThreadLog(id, PAGE);
   const [scroller, [isBehind, setBehind]] = [useRef(), useState(false)];
-  const entries = entriesOf(log.events);
+  const entries = useMemo(() => entriesOf(log.events), [log.events]);
   const messages = entries.map((event) => event.message).filter(Boolean);
   const title = useStore(listed).find((thread) => thread.id === id)?.title || (!log.hasEarlier && messages[0]?.content.slice(0, 200));
   const lastId = log.events.at(-1)?.id;
 
   // The scroller runs from the bottom, so it follows new text by itself, and 0 is its end.
   const toEnd = () => scroller.current.scrollTo(0, 0);
-  useLayoutEffect(() => void (!isBehind && log.events.length > 3 * PAGE && log.keepLatest(2 * PAGE)), [lastId]);
-  useLayoutEffect(() => lightUp(scroller.current, params.q ?? ""), [log.loading, params.q, log.events[0]?.id]);
+  useLayoutEffect(() => {
+    if (!isBehind && log.events.length > 3 * PAGE) log.keepLatest(2 * PAGE);
+  }, [lastId]);
+  // A thread that was opened from a search goes back as far as its words.
+  const sought = useRef(params.q);
+  useLayoutEffect(() => {
+    if (log.loading) return;
+    const isFound = lightUp(scroller.current, params.q ?? "");
+    if (sought.current && !isFound && log.hasEarlier && log.events.length < 10 * PAGE) log.loadEarlier();
+    else sought.current = null;
+  }, [log.loading, params.q, log.events[0]?.id]);
 
   function onSend(way, message) {
     send(way, { ...message, threadId: id }, lastId);
