@@ -48,7 +48,7 @@ async def test_a_draft_holds_only_moderated_text_and_goes_after_its_reply_has_co
     assert [name for name, _ in plain] == ["message", "flag", "warning", "message"]
     assert [one for one in heard if one[0] not in ("ready", "live")] == plain
     assert {draft["text"] for draft in drafts(heard)} <= {"", "First. "}
-    assert "cking" not in json.dumps(heard)
+    assert "fool" not in json.dumps(heard)
 
 
 async def test_a_discussion_goes_on_without_its_caller(crew):

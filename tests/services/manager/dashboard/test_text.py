@@ -42,8 +42,8 @@ async def test_markup_is_shown_as_written_wherever_a_text_appears(crew, page):
     await expect(page.locator(".hljs-tag").first).to_be_visible()
     for message in await page.get_by_role("article").all():
         assert (await message.locator(".prose p").all_text_contents())[: len(lines)] == lines
-    await expect(page.locator(".markdown a")).to_have_text(["the manual"])
-    await expect(page.locator(".markdown a")).to_have_attribute("rel", "noopener noreferrer")
+    await expect(page.locator('.markdown a:not([href^="http"])')).to_have_count(0)
+    await expect(page.get_by_role("link", name="the manual")).to_have_attribute("rel", "noopener noreferrer")
     await expect(page.locator(ACTIVE)).to_have_count(0)
 
     for place, part in {

@@ -53,10 +53,12 @@ function walk(event) {
 function Rows({ threads, current, words }) {
   const { drafts, discussions } = useStore(live);
   const isBusy = (id) => discussions.includes(id) || drafts.some((draft) => draft.threadId === id);
+  // Tab stops at one thread only, or the open one would be fifty presses away.
+  const stop = (threads.find((thread) => thread.id === current) ?? threads[0])?.id;
   return html`<ul>
     ${threads.map(
       ({ id, title, updatedAt, match }) => html`<li key=${id}>
-        <a href=${link(["conversations", id], { q: words })} aria-current=${id === current ? "true" : undefined}>
+        <a href=${link(["conversations", id], { q: words })} aria-current=${id === current ? "true" : undefined} tabindex=${id === stop ? 0 : -1}>
           <span class="clip">${title || "Untitled"}</span>
           ${isBusy(id) ? html`<${Badge} tone="accent" dot>Live<//>` : html`<${Time} at=${updatedAt} />`}
           ${match && html`<small><${Marked} text=${match} search=${words} /></small>`}

@@ -6,7 +6,7 @@ import { coalesced } from "./resource.js";
 import { store, useStore } from "./store.js";
 
 const TELLING_EVENTS = ["warning", "shutdown", "overturned", "failure"];
-const HUES = [275, 235, 150, 55, 350, 195, 100, 310, 25];
+const HUES = [295, 240, 150, 60, 355, 195, 105, 325, 30];
 const OTHER_NAMES = new Map(Object.entries({ user: "You", team: "the team" }));
 
 /** The answer of `GET /status`, or null before the first. */

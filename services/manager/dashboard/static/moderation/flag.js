@@ -25,7 +25,7 @@ export function Flag({ flag: { message, verdict, overturnedAt } }) {
   return html`<article class="card stack flag">
     <header>
       <${Avatar} id=${message.from} />
-      <p><strong>${nameOf(message.from)}</strong> <span class="muted">to ${nameOf(message.to)}</span></p>
+      <p><strong>${nameOf(message.from)}</strong> <span class="muted">to ${message.to === "user" ? "you" : nameOf(message.to)}</span></p>
       ${overturnedAt && html`<${Badge} tone="good">Overturned<//>`}
       <${Time} at=${message.timestamp} />
     </header>

@@ -20,7 +20,7 @@ export function Trial() {
     <h2><label for="trial">Try a text</label></h2>
     <textarea id="trial" rows="3" value=${text} onInput=${(event) => setText(event.target.value)} />
     <div class="row spread">
-      <small>Nothing is stored, and nobody is struck.</small>
+      <small>Not stored, and earns no strike.</small>
       <${Button} kind="primary" small disabled=${!text.trim()} onClick=${check}>Check<//>
     </div>
     <div role="status">${verdict && html`<${Verdict} verdict=${verdict} />`}${error && html`<${ErrorState} error=${error} />`}</div>

@@ -8,6 +8,8 @@ export function Dialog({ title, wide, onClose, children }) {
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
     element.showModal();
+    // With the focus in its body, the arrow keys scroll it.
+    if (!element.querySelector("[autofocus]")) element.lastElementChild.focus();
     return () => {
       element.close();
       opener?.focus();
@@ -25,7 +27,7 @@ export function Dialog({ title, wide, onClose, children }) {
       <h2 id=${titleId}>${title}</h2>
       <${Button} kind="quiet" icon="close" label="Close" onClick=${onClose} />
     </header>
-    <div class="stack">${children}</div>
+    <div class="stack" tabindex="-1">${children}</div>
   </dialog>`;
 }
 

@@ -18,6 +18,7 @@ const PATHS = {
   info: `${RING}M12 11v5m0-8v.01`,
   lock: "M5 11h14v9H5zm3 0V8a4 4 0 0 1 8 0v3",
   moderation: "M12 3 4 6v6q0 6 8 9 8-3 8-9V6zm-3 9 2 2 4-4",
+  person: "M8 8a4 4 0 1 0 8 0 4 4 0 1 0-8 0M5 20a7 5.5 0 0 1 14 0",
   play: "M7 5v14l12-7z",
   plus: "M12 5v14M5 12h14",
   refresh: "M20 12a8 8 0 1 1-3-6.2L20 9m0-5v5h-5",

@@ -1,5 +1,6 @@
 import { classes, html } from "../core/preact.js";
 import { useTeam } from "../core/team.js";
+import { Icon } from "./icons.js";
 
 /** The first letters of two words, also of one in camel case. */
 const initials = (name) => (name.match(/\p{Lu}|(?<![\p{L}\p{N}])[\p{L}\p{N}]/gu) ?? ["?"]).slice(0, 2).join("");
@@ -8,6 +9,6 @@ export function Avatar({ id, large }) {
   const { member, nameOf } = useTeam();
   const hue = member(id)?.hue;
   return html`<span class=${classes("avatar", large && "large", hue && "hued")} style=${{ "--hue": hue }} aria-hidden="true">
-    ${initials(nameOf(id)).toUpperCase()}
+    ${id === "user" ? html`<${Icon} name="person" />` : initials(nameOf(id)).toUpperCase()}
   </span>`;
 }
