@@ -47,7 +47,8 @@ async def supervise(sandbox: Sandbox, job: Job) -> Outcome:
 
         ended = asyncio.gather(warden.wait(), collect(warden.stdout), collect(warden.stderr))
         try:
-            warden.stdin.write(job.stdin.encode(errors="replace"))
+            if not warden.stdin.is_closing():  # It may have ended already, and uvloop refuses that write.
+                warden.stdin.write(job.stdin.encode(errors="replace"))
             if not job.hold_stdin:
                 warden.stdin.close()
             while not stopped and not (await asyncio.wait([ended], timeout=CHECK_SECONDS))[0]:
