@@ -12,6 +12,7 @@ from shared.errors import InvalidInput
 
 _BESIDE_SAFETENSORS = (
     "added_tokens.json",
+    "chat_template.jinja",
     "chat_template.json",
     "config.json",
     "generation_config.json",

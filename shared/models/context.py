@@ -24,7 +24,10 @@ def cache_bytes(model_info: Mapping[str, Any]) -> int:
     number = partial(_number, model_info)
     heads = number("attention.head_count") or 1
     head_size = number("attention.key_length") or number("embedding_length") // heads
-    return 4 * number("block_count") * (number("attention.head_count_kv") or heads) * head_size or 131072
+    # Hybrid models give one count for each layer, most of them 0, and Ollama leaves such lists out.
+    is_given = any(name.endswith(".attention.head_count_kv") for name in model_info)
+    cached_heads = number("attention.head_count_kv") if is_given else heads
+    return 4 * number("block_count") * cached_heads * head_size or 131072
 
 
 def _number(model_info: Mapping[str, Any], name: str) -> int:

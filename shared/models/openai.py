@@ -1,78 +1,38 @@
-"""The client for OpenAI-compatible servers, such as llama-server and vLLM."""
+"""The client for OpenAI-compatible servers, such as llama-server, vLLM, LM Studio and Ray Serve."""
 
 import asyncio
-import json
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from itertools import groupby
 from typing import Any
 
 import httpx
-from pydantic import AliasChoices, AliasPath, BaseModel, Field
+from pydantic_core import from_json
 
-from shared.errors import Failed, HomecrewError
+from shared.errors import ContextOverflow, Failed, HomecrewError
 from shared.http import lines_of
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall, estimate_tokens
+from shared.models.connection import Advice, broken_call
+from shared.models.openai_shapes import CallPart, Chunk, Model, Models, Props, StudioModels, Usage
 from shared.models.server import Installed, ModelMissing
-from shared.models.streaming import Advice, Ending, Piece, StreamingServer, Token
+from shared.models.streaming import Ending, Piece, StreamingServer
+from shared.models.thinking import has_levels
 from shared.settings import Settings
 
 ASSUMED_CONTEXT = 4096
-# The servers, by their `owned_by`, that take fields beyond OpenAI's, and what each calls the repeat penalty.
-_REPEAT_PENALTY = {"llamacpp": "repeat_penalty", "vllm": "repetition_penalty"}
+# The servers by their `owned_by`. Ray Serve runs vLLM.
+_LLAMA, _VLLM, _RAY, _STUDIO = "llamacpp", "vllm", "organization-owner", "organization_owner"
+_REPEAT_PENALTY = {
+    _LLAMA: "repeat_penalty",
+    _STUDIO: "repeat_penalty",
+    _VLLM: "repetition_penalty",
+    _RAY: "repetition_penalty",
+}
 
 
 class _NoTools(Failed):
     pass
-
-
-class _Model(BaseModel):
-    id: str
-    owned_by: str | None = None
-    context: int | None = Field(
-        None, validation_alias=AliasChoices("max_model_len", AliasPath("meta", "n_ctx"))
-    )
-    size: int = Field(0, validation_alias=AliasPath("meta", "size"))
-
-
-class _Models(BaseModel):
-    data: list[_Model]
-
-
-class _Props(BaseModel):
-    """What llama-server says about itself."""
-
-    context: int = Field(0, validation_alias=AliasPath("default_generation_settings", "n_ctx"))
-    tools: bool = Field(True, validation_alias=AliasPath("chat_template_caps", "supports_tool_calls"))
-    chat_template: str = ""
-
-
-class _CallPart(BaseModel):
-    index: int = 0
-    name: str | None = Field(None, validation_alias=AliasPath("function", "name"))
-    arguments: str | None = Field(None, validation_alias=AliasPath("function", "arguments"))
-
-
-class _Delta(BaseModel):
-    content: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-    tool_calls: list[_CallPart] | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-
-
-class _Chunk(BaseModel):
-    delta: _Delta = Field(_Delta(), validation_alias=AliasPath("choices", 0, "delta"))
-    logprobs: list[Token] | None = Field(
-        None, validation_alias=AliasPath("choices", 0, "logprobs", "content")
-    )
-    finish_reason: str | None = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
-    usage: _Usage | None = None
-    writing_ms: float = Field(0, validation_alias=AliasPath("timings", "predicted_ms"))
 
 
 class OpenAICompatible(StreamingServer):
@@ -87,11 +47,11 @@ class OpenAICompatible(StreamingServer):
 
     def __init__(self, url: str, http: httpx.AsyncClient, settings: Settings, key: str | None = None) -> None:
         super().__init__(url, http, settings, key)
-        self._listed: list[_Model] = []
-        self._models: dict[str, _Model] = {}
+        self._listed: list[Model] = []
+        self._models: dict[str, Model] = {}
 
     async def installed(self) -> list[Installed]:
-        listed = (await self._look_up(f"{self.url}/models", _Models)).data
+        listed = (await self._look_up(f"{self.url}/models", Models)).data
         if listed != self._listed:  # It was started again, with another model or context size.
             self._listed, self._facts = listed, {}
         return [Installed(name=model.id, size=model.size) for model in listed]
@@ -102,7 +62,7 @@ class OpenAICompatible(StreamingServer):
     async def chat(self, name: str, prompt: Prompt, on_text: OnText | None = None) -> Completion:
         try:
             return await super().chat(name, prompt, on_text)
-        except _NoTools:  # vLLM tells only by refusing.
+        except _NoTools:  # vLLM, and llama-server without --jinja, tell only by refusing.
             facts = await self.facts(name)
             facts.capabilities = [one for one in facts.capabilities if one != "tools"]
             return await super().chat(name, prompt, on_text)
@@ -111,12 +71,16 @@ class OpenAICompatible(StreamingServer):
         await self.installed()
         if (model := next((one for one in self._listed if one.id == name), None)) is None:
             raise ModelMissing(f"{self.url} does not serve {name}. {self._advice.missing}")
-        props = _Props()
-        if model.owned_by == "llamacpp":
-            with suppress(Failed):  # A proxy may pass on nothing but /v1.
-                props = await self._look_up(self.url.removesuffix("/v1") + "/props", _Props)
+        props, loaded_with, root = Props(), None, self.url.removesuffix("/v1")
+        with suppress(Failed):  # A proxy may pass on nothing but /v1.
+            if model.owned_by == _LLAMA:
+                props = await self._look_up(f"{root}/props", Props)
+            elif model.owned_by == _STUDIO:
+                loaded_with = (await self._look_up(f"{root}/api/v1/models", StudioModels)).context_of(name)
+        if has_levels(name):
+            self._thinkers.add(name)
         self._models[name] = model = model.model_copy(update={"context": model.context or props.context})
-        limits = filter(None, (model.context, self._settings.context))
+        limits = filter(None, (model.context, loaded_with, self._settings.context))
         able = {"completion": True, "tools": props.tools, "thinking": "<think>" in props.chat_template}
         return ModelFacts(
             name=name,
@@ -126,14 +90,14 @@ class OpenAICompatible(StreamingServer):
 
     async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending, None]:
         model = self._models[facts.name]
-        # A server that does not tell its context size cannot be trusted to refuse what overflows it.
+        # Other servers, LM Studio among them, may drop what overflows without a word.
         if not model.context and sum(estimate_tokens(turn.content) for turn in prompt.turns) >= facts.context:
             raise self._overflow(facts.name)
-        parts, reason, usage, writing_ms = list[_CallPart](), None, _Usage(), 0.0
-        async with aclosing(self.lines("/chat/completions", _request(model, facts, prompt))) as lines:
+        parts, reason, usage, writing_ms = list[CallPart](), None, Usage(), 0.0
+        async with aclosing(self._chunks(model, _request(model, facts, prompt))) as lines:
             async for line in lines:
                 with self._translated():
-                    chunk = _Chunk.model_validate(line)
+                    chunk = Chunk.model_validate(line)
                 delta, calling = chunk.delta, chunk.delta.tool_calls or []
                 parts += calling
                 reason, usage = chunk.finish_reason or reason, chunk.usage or usage
@@ -152,6 +116,19 @@ class OpenAICompatible(StreamingServer):
                 writing_seconds=writing_ms / 1000,
             )
 
+    async def _chunks(self, model: Model, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+        """vLLM refuses a prompt that fits if the reply's limit does not. With no limit, it uses what is left."""
+        unlimited = {name: value for name, value in request.items() if name != "max_tokens"}
+        for body in (request, unlimited):
+            try:
+                async with aclosing(self.lines("/chat/completions", body)) as lines:
+                    async for line in lines:
+                        yield line
+                return
+            except ContextOverflow:
+                if body is unlimited or model.owned_by not in (_VLLM, _RAY):
+                    raise
+
     async def _objects(self, response: httpx.Response, first: float, later: float) -> AsyncIterator[bytes]:
         """The data of server-sent events. Keep-alive comments do not count as breaking the silence."""
         lines, now = lines_of(response, None, None), asyncio.get_running_loop().time
@@ -165,10 +142,12 @@ class OpenAICompatible(StreamingServer):
             if field == b"data" and data.strip() != b"[DONE]":
                 yield data
                 deadline = now() + later
+            elif field == b"error":  # Older builds of llama-server.
+                yield b'{"error": %s}' % data
 
     def _failure(self, model: str, status: int, cause: str) -> HomecrewError:
         failure = super()._failure(model, status, cause)
-        return _NoTools(str(failure)) if "tool choice" in cause else failure
+        return _NoTools(str(failure)) if re.search("tool choice|tools param", cause) else failure
 
     def _remedy(self, status: int, cause: str) -> str:
         if status in (401, 403):
@@ -176,22 +155,20 @@ class OpenAICompatible(StreamingServer):
         return "Run `homecrew doctor`, and see the server's log."
 
 
-def _calls(model: str, parts: list[_CallPart], *, cut_off: bool) -> list[ToolCall]:
+def _calls(model: str, parts: list[CallPart], *, cut_off: bool) -> list[ToolCall]:
     calls = []
     for _, group in groupby(sorted(parts, key=lambda part: part.index), key=lambda part: part.index):
         pieces = list(group)
         name = next((part.name for part in pieces if part.name), "")
         arguments = "".join(part.arguments or "" for part in pieces)
         try:
-            calls.append(ToolCall(name=name, arguments=json.loads(arguments or ("" if cut_off else "{}"))))
+            calls.append(ToolCall(name=name, arguments=from_json(arguments or ("" if cut_off else "{}"))))
         except ValueError as error:
-            raise Failed(
-                f"{model} wrote a tool call that is broken or cut off. Try again, or use a larger model."
-            ) from error
+            raise broken_call(model) from error
     return calls
 
 
-def _request(model: _Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
+def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
     # Many chat templates refuse two turns of one role in a row.
     messages = [
         {"role": role, "content": "\n\n".join(turn.content for turn in turns)}
@@ -215,7 +192,11 @@ def _request(model: _Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]
     if prompt.top_logprobs:
         body |= {"logprobs": True, "top_logprobs": prompt.top_logprobs}
     if penalty := _REPEAT_PENALTY.get(model.owned_by or ""):
-        body |= {penalty: prompt.repeat_penalty, "chat_template_kwargs": {"enable_thinking": False}}
+        body[penalty] = prompt.repeat_penalty
+    if model.owned_by in (_LLAMA, _VLLM, _RAY):
+        # llama-server reads the effort from the template's arguments, and vLLM from the request.
+        effort = {"reasoning_effort": "low"} if has_levels(model.id) else {}
+        body |= effort | {"chat_template_kwargs": effort or {"enable_thinking": False}}
         if messages[-1]["role"] == "assistant":
             body |= {"continue_final_message": True, "add_generation_prompt": False}
     return {name: value for name, value in body.items() if value is not None}

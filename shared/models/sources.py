@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+_HUB = re.compile(r"^(?:hf:(?://)?|(?:https?://)?(?:www\.)?(?:hf|huggingface)\.co/)", re.I)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -18,14 +20,20 @@ class Source:
 
 def source_of(setting: str) -> Source:
     """`owner/name` is also how Ollama's library names users' models: an installed one of that name wins."""
-    if setting.startswith(("/", "./", "../", "~")) or setting.lower().endswith(".gguf"):
+    repository = _HUB.sub("", setting).strip("/")
+    # As copied from a browser: the model's page, its files, or one of them.
+    if on_hub := _HUB.match(setting):
+        repository = re.sub(r"/(?:blob|resolve)/main/", ":", repository.partition("?")[0])
+        repository = repository.removesuffix("/tree/main")
+    is_file = setting.lower().endswith(".gguf") and not on_hub and not re.match(r"[^/]+/[^/]+:", setting)
+    if is_file or setting.startswith(("/", "./", "../", "~")):
         path = Path(setting).expanduser().absolute()
         tag = hashlib.sha256(str(path.resolve()).encode()).hexdigest()[:8]
         return Source("path", str(path), f"homecrew/{_slug(path.name.removesuffix('.gguf'))}:{tag}")
-    repository = re.sub(r"^(hf:|(https://)?(hf|huggingface)\.co/)", "", setting).strip("/")
+    repository = repository.removesuffix(":latest")  # Ollama's word for the default quantisation.
     if found := re.fullmatch(r"([\w-][\w.-]*)/([\w.-]+)(?::([\w.-]+))?", repository):
         owner, name, tag = found.groups()
-        if repository != setting or "." not in owner:
+        if on_hub or "." not in owner:
             variant = _slug(f"{owner}-{tag}" if tag else owner)
             return Source("huggingface", repository, f"homecrew/{_slug(name)}:{variant}")
     return Source("ollama", setting, setting)

@@ -1,31 +1,23 @@
-"""What the clients of all model servers share: reading a streamed answer, and saying what went wrong."""
+"""Reading a streamed answer from a model server of any kind."""
 
-import asyncio
-import json
 import time
-from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, contextmanager
+from abc import abstractmethod
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
-from shared.errors import ContextOverflow, Failed, HomecrewError, TimedOut, Unavailable
-from shared.http import bearer, lines_of, request_for
+from shared.errors import Failed
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall
-from shared.models.server import ModelMissing
+from shared.models.connection import Connection
 from shared.models.thinking import Answer
 from shared.settings import Settings
-from shared.text import one_line
 
-LOOKUP_TIMEOUT = 10
 THINKING_TOKENS = 2048
 # No real text averages more characters a token. It bounds a server that ignores the token limit.
 _LONGEST_TOKEN = 32
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Token(BaseModel):
@@ -53,27 +45,11 @@ class Ending:
     writing_seconds: float
 
 
-@dataclass(frozen=True)
-class Advice:
-    """What to call one such server and its kind, and the next step after each kind of failure."""
-
-    name: str
-    kind: str
-    unreachable: str
-    foreign: str
-    missing: str
-    overflow: str
-
-
-class StreamingServer(ABC):
-    _advice: Advice
-
+class StreamingServer(Connection):
     def __init__(self, url: str, http: httpx.AsyncClient, settings: Settings, key: str | None = None) -> None:
-        self.url = url
-        self._http = http
-        self._settings = settings
-        self._key = key
-        self._facts: dict[str, ModelFacts] = {}
+        super().__init__(url, http, settings, key)
+        # The models that think although they are asked not to.
+        self._thinkers: set[str] = set()
         # Whether a model's template opens a `<think>` block for it, once an answer has shown that.
         self._begins_in_thought: dict[str, bool] = {}
 
@@ -89,56 +65,20 @@ class StreamingServer(ABC):
         return self._facts[name]
 
     async def chat(self, name: str, prompt: Prompt, on_text: OnText | None = None) -> Completion:
-        """Ask for an answer without thinking; a model that thinks anyway gets one more try with room for it."""
+        """Ask for an answer without thinking; a model that thinks anyway gets room for it, and one more try."""
         facts = await self.facts(name)
         if sum(len(turn.content) for turn in prompt.turns) > facts.context * 8:
             raise self._overflow(name)
-        for budget in (prompt.max_tokens, prompt.max_tokens + THINKING_TOKENS):
-            if completion := await self._generate(
-                facts, prompt.model_copy(update={"max_tokens": budget}), on_text
-            ):
-                return completion
+        rooms = (THINKING_TOKENS, 4 * THINKING_TOKENS) if name in self._thinkers else (0, THINKING_TOKENS)
+        for room in rooms:
+            # A server looks for stop words in the thinking too, and would end the reply before it began.
+            roomy = prompt.model_copy(update={"max_tokens": prompt.max_tokens + room, "stop": []})
+            if completion := await self._generate(facts, roomy if room else prompt, on_text):
+                return _until(prompt.stop, completion)
         raise Failed(
             f"{name} spent its whole budget on thinking and gave no answer. "
             "Use a model that does not think, such as qwen3:4b-instruct."
         )
-
-    async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
-        """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
-        model = str(body.get("model"))
-        request = request_for("POST", f"{self.url}{path}", json.dumps(body), bearer(self._key))
-        first, later = self._settings.first_token_timeout, self._settings.silence_timeout
-        with self._translated():
-            async with asyncio.timeout(first):
-                response = await self._http.send(request, stream=True)
-            try:
-                if not response.is_success:
-                    async with asyncio.timeout(LOOKUP_TIMEOUT):
-                        await response.aread()
-                    raise self._refusal(model, response)
-                async for line in self._objects(response, first, later):
-                    found = dict(json.loads(line))
-                    if found.get("error"):
-                        raise self._failure(model, 500, _cause(found))
-                    yield found
-            finally:
-                await response.aclose()
-
-    def _objects(self, response: httpx.Response, first: float, later: float) -> AsyncIterator[bytes]:
-        return lines_of(response, first, later)
-
-    async def _look_up(self, url: str, shape: type[Shape], model: str | None = None) -> Shape:
-        """A short answer: about the server, or about one model."""
-        method, body = ("POST", {"model": model}) if model else ("GET", None)
-        with self._translated():
-            response = await self._http.request(
-                method, url, json=body, headers=bearer(self._key), timeout=LOOKUP_TIMEOUT
-            )
-            if response.is_success:
-                return shape.model_validate_json(response.content)
-        if model or response.status_code in (401, 403, 429, 503):
-            raise self._refusal(model or "", response)
-        raise self._foreign(f" (HTTP {response.status_code})")
 
     async def _generate(self, facts: ModelFacts, prompt: Prompt, on_text: OnText | None) -> Completion | None:
         """None where the model did nothing but think."""
@@ -154,7 +94,8 @@ class StreamingServer(ABC):
                     continue
                 if first_at is None and (piece.text or piece.aside):
                     first_at = time.monotonic()
-                logprobs = logprobs or piece.logprobs
+                if piece.text and not answer.written:
+                    logprobs = piece.logprobs
                 aside += len(piece.aside)
                 if len(answer.written) + aside > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
                     raise Failed(f"{name} ran on past its token limit. Try again, or use another model.")
@@ -169,6 +110,10 @@ class StreamingServer(ABC):
         if free and (answer.began_in_thought or not ending.cut_off):
             self._begins_in_thought[name] = answer.began_in_thought
         text, now = answer.text, time.monotonic()
+        if answer.thought or (aside and not ending.tool_calls):
+            self._thinkers.add(name)
+        if text != answer.written:
+            logprobs = []  # They are those of the thinking's first token.
         still_thinking = free and known and ending.cut_off and text == answer.written
         if still_thinking or (
             not text.strip() and not ending.tool_calls and (aside or text != answer.written)
@@ -189,66 +134,8 @@ class StreamingServer(ABC):
             writing_seconds=round(ending.writing_seconds or now - (first_at or now), 3),
         )
 
-    def _overflow(self, model: str) -> ContextOverflow:
-        size = f" of {self._facts[model].context:,} tokens" if model in self._facts else ""
-        return ContextOverflow(
-            f"The message does not fit in {model}'s context{size}. {self._advice.overflow}"
-        )
 
-    def _foreign(self, detail: str = "") -> Failed:
-        return Failed(
-            f"{self.url} does not answer as {self._advice.kind} does{detail}. {self._advice.foreign}"
-        )
-
-    def _refusal(self, model: str, response: httpx.Response) -> HomecrewError:
-        try:
-            cause = _cause(dict(response.json()))
-        except (ValueError, TypeError):
-            cause = ""
-        return self._failure(model, response.status_code, cause or f"HTTP {response.status_code}")
-
-    def _failure(self, model: str, status: int, cause: str) -> HomecrewError:
-        if self._key:
-            cause = cause.replace(self._key, "(the key)")
-        cause = one_line(cause)[:300].rstrip(".")
-        if status == 404:
-            self._facts.pop(model, None)
-            return ModelMissing(f"The model {model} is not installed. {self._advice.missing}")
-        if "context length" in cause or "context size" in cause:
-            return self._overflow(model)
-        if status in (429, 503):
-            return Unavailable(f"{self._title} is busy: {cause}. Try again shortly.")
-        return Failed(
-            f"{self._title} failed{model and f' on {model}'}: {cause}. {self._remedy(status, cause)}"
-        )
-
-    @abstractmethod
-    def _remedy(self, status: int, cause: str) -> str: ...
-
-    @property
-    def _title(self) -> str:
-        return f"{self._advice.name[0].upper()}{self._advice.name[1:]} at {self.url}"
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except (TimeoutError, httpx.ReadTimeout) as error:
-            raise TimedOut(
-                f"{self._title} went silent. Check that the machine is not overloaded, "
-                "or raise HOMECREW_FIRST_TOKEN_TIMEOUT and HOMECREW_SILENCE_TIMEOUT."
-            ) from error
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unavailable(
-                f"Cannot reach {self._advice.name} at {self.url}. {self._advice.unreachable}"
-            ) from error
-        except httpx.HTTPError as error:
-            raise Failed(f"{self._title} broke off its answer. Try again, and see its log.") from error
-        except (ValueError, TypeError) as error:
-            raise self._foreign() from error
-
-
-def _cause(answer: dict[str, Any]) -> str:
-    """Ollama's `error` is a text and OpenAI's has a `message`. Older vLLM puts the message at the top."""
-    error = answer.get("error", answer)
-    return str(error.get("message", "") if isinstance(error, dict) else error)
+def _until(stop: list[str], completion: Completion) -> Completion:
+    if not (ends := [at for word in stop if (at := completion.text.find(word)) >= 0]):
+        return completion
+    return completion.model_copy(update={"text": completion.text[: min(ends)], "cut_off": False})

@@ -8,6 +8,11 @@ _OPEN, _CLOSE = "<think>", "</think>"
 _THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>).)*?^</think>\s*", re.S | re.M)
 
 
+def has_levels(model: str) -> bool:
+    """gpt-oss cannot stop thinking, and can be asked to think little. `model` is a name or an architecture."""
+    return "gptoss" in re.sub("[^a-z]", "", model.lower())
+
+
 class Answer:
     """Passes text on as soon as it cannot be thinking.
 
@@ -20,6 +25,7 @@ class Answer:
         self._on_text = on_text or (lambda piece: None)
         self._hold = hold
         self._flowing = False
+        self._thought_is_over = False
 
     @property
     def text(self) -> str:
@@ -28,6 +34,11 @@ class Answer:
             if _CLOSE in self.written or self._opened
             else self.written
         )
+
+    @property
+    def thought(self) -> str:
+        """Empty for the empty block that some models write when thinking is turned off."""
+        return self.written.removesuffix(self.text).replace(_OPEN, "").replace(_CLOSE, "").strip()
 
     @property
     def began_in_thought(self) -> bool:
@@ -44,7 +55,9 @@ class Answer:
                 self._on_text(piece)
             return
         may_be_thinking = self._hold or _OPEN.startswith(self.written.lstrip()[: len(_OPEN)])
-        if not may_be_thinking or (_CLOSE in self.written and self.text != self.written):
+        if _CLOSE in self.written[-len(piece) - len(_CLOSE) :]:
+            self._thought_is_over = self.text != self.written
+        if self._thought_is_over or not may_be_thinking:
             self.release()
 
     def release(self) -> None:

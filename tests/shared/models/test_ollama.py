@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -96,6 +97,15 @@ async def test_a_model_that_only_thinks_gets_one_more_try(ollama, client):
         ([b"<html>\n"], Failed, "does not answer as Ollama"),
         ([chunk("Wrong"), last_chunk(prompt_eval_count=4096)], ContextOverflow, "4,096 tokens"),
         ((500, "llama-server binary not found"), Failed, "Reinstall"),
+        ((500, "llama-server process has terminated: cudaMalloc failed"), Failed, "Free some memory"),
+        ((500, "error loading model: unknown model architecture: 'x'"), Failed, "latest Ollama"),
+        ((400, json.dumps({"error": {"message": "exceeds the context size"}})), ContextOverflow, "4,096"),
+        (
+            (500, json.dumps({"error": {"code": 500, "message": "Bad grammar"}})),
+            Failed,
+            r"tiny: Bad grammar\.",
+        ),
+        ([chunk(), {"error": "error parsing tool call: raw='words'"}], Failed, "^tiny wrote a tool call"),
     ],
 )
 async def test_a_bad_answer_is_an_error(ollama, client, answer, kind, text):
@@ -120,6 +130,8 @@ def test_the_context_fits_the_model_and_the_memory():
     info = {"general.architecture": "x", "x.context_length": 32768} | {f"x.{k}": v for k, v in shape.items()}
     assert [context_size(info, None, gb * 2**30) for gb in (4, 8, 16, 64)] == [4096, 8192, 16384, 24576]
     assert [context_size(info, wanted) for wanted in (2048, 100_000)] == [2048, 32768]
+    hybrid = info | {"x.attention.head_count_kv": None}
+    assert context_size(hybrid, None, 16 * 2**30) == 16384
 
 
 @pytest.mark.parametrize(
@@ -135,3 +147,17 @@ def test_the_context_fits_the_model_and_the_memory():
 )
 def test_what_a_model_setting_names(setting, kind):
     assert source_of(setting).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("setting", "location"),
+    [
+        ("hf.co/acme/m:latest", "acme/m"),
+        ("https://huggingface.co/acme/m/tree/main/", "acme/m"),
+        ("https://huggingface.co/acme/m/blob/main/m-Q8_0.gguf", "acme/m:m-Q8_0.gguf"),
+        ("https://huggingface.co/acme/m/resolve/main/m-Q8_0.gguf?download=true", "acme/m:m-Q8_0.gguf"),
+        ("acme/m:m-Q8_0.gguf", "acme/m:m-Q8_0.gguf"),
+    ],
+)
+def test_a_hugging_face_model_is_found_as_people_copy_its_address(setting, location):
+    assert (source_of(setting).kind, source_of(setting).location) == ("huggingface", location)

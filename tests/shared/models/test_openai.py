@@ -14,7 +14,8 @@ from shared.http import local_client
 from shared.models.chat import Prompt, ToolCall, Turn
 from shared.models.choice import RoleModel
 from shared.models.ollama import Ollama
-from shared.models.openai import OpenAICompatible, _CallPart, _calls
+from shared.models.openai import OpenAICompatible, _calls
+from shared.models.openai_shapes import CallPart
 from shared.models.servers import server_for
 from shared.personas import load_team
 from shared.settings import Settings, load_settings
@@ -52,6 +53,10 @@ class Scripted:
         self.keys.add(request.headers.get("Authorization"))
         return web.json_response({"object": "list", "data": [self.model]})
 
+    async def studio_models(self, request):
+        loaded = {"id": self.model["id"], "config": {"context_length": 1024}}
+        return web.json_response({"models": [{"key": "other"}, {"loaded_instances": [loaded]}]})
+
     async def chat(self, request):
         self.keys.add(request.headers.get("Authorization"))
         self.chats.append(await request.json())
@@ -74,6 +79,7 @@ class Scripted:
 async def server():
     scripted, app = Scripted(), web.Application()
     app.add_routes([web.get("/v1/models", scripted.models), web.post("/v1/chat/completions", scripted.chat)])
+    app.router.add_get("/api/v1/models", scripted.studio_models)
     async with TestServer(app) as running:
         scripted.url = str(running.make_url("/v1"))
         yield scripted
@@ -130,7 +136,7 @@ async def test_tool_calls_are_put_together(server, client):
 def test_a_tool_call_survives_any_split(arguments, size):
     text = json.dumps(arguments)
     functions = [{"name": "run"}, *({"arguments": text[at : at + size]} for at in range(0, len(text), size))]
-    parts = [_CallPart.model_validate({"function": function}) for function in functions]
+    parts = [CallPart.model_validate({"function": function}) for function in functions]
     assert _calls("big", parts, cut_off=False) == [ToolCall(name="run", arguments=arguments)]
 
 
@@ -153,12 +159,14 @@ async def test_tools_are_no_longer_offered_to_a_server_that_refuses_them(server,
         ([delta(content="a"), *[b": ping\n\n", 0.1] * 100], TimedOut, "went silent"),
         (said("Wrong", prompt_tokens=2048), ContextOverflow, "2,048 tokens"),
         ((400, {"object": "error", "message": "maximum context length is 2048"}), ContextOverflow, "2,048"),
+        ((400, {"message": "longer than the maximum model length of 2048"}), ContextOverflow, "2,048"),
+        ([b'error: {"message": "Context size has been exceeded."}\n\n'], ContextOverflow, "2,048"),
         ((401, {"error": "s3cret is wrong"}), Failed, r"\(the key\) is wrong.*HOMECREW_SERVER_KEY"),
         ((503, {"error": {"message": "Loading model"}}), Unavailable, "Loading model"),
     ],
 )
 async def test_a_bad_answer_is_an_error(server, client, answer, kind, text):
-    server.script = [answer]
+    server.script = [answer, answer]
     with pytest.raises(kind, match=text):
         await client.chat("org/big", ask())
 
@@ -175,6 +183,39 @@ async def test_an_unknown_server_gets_only_standard_fields_and_no_prompt_that_ma
         await client.chat("org/big", ask(("user", "word " * 3000)))
     [chat] = server.chats
     assert set(chat) == {"model", "messages", "max_tokens", "temperature", "stream", "stream_options"}
+
+
+async def test_a_prompt_that_fits_is_answered_although_vllm_counts_the_replys_limit_too(server, client):
+    server.script = [(400, {"error": {"message": "This model's maximum context length is 2048 tokens."}})]
+    assert (await client.chat("org/big", ask())).text == "Fine."
+    assert [chat.get("max_tokens") for chat in server.chats] == [50, None]
+
+
+async def test_ray_serve_is_read_and_asked_as_the_vllm_that_it_runs(server, client):
+    metadata = {"max_request_context_length": 8192}
+    server.model = {"id": "org/big", "owned_by": "organization-owner", "metadata": metadata}
+    await client.chat("org/big", ask(("user", "word " * 3000), ("assistant", "b")))
+    assert (await client.facts("org/big")).context == 8192
+    assert server.chats[0]["continue_final_message"]
+
+
+async def test_lm_studio_is_sent_no_more_than_the_context_that_it_loaded_the_model_with(server, http):
+    server.model = {"id": "org/big", "owned_by": "organization_owner"}
+    client = OpenAICompatible(server.url, http, Settings(context=16384))
+    await client.chat("org/big", ask(repeat_penalty=1))
+    with pytest.raises(ContextOverflow, match="1,024"):
+        await client.chat("org/big", ask(("user", "word " * 1000)))
+    [chat] = server.chats
+    assert chat["repeat_penalty"] == 1
+    assert "chat_template_kwargs" not in chat
+
+
+async def test_gpt_oss_is_asked_to_think_little_and_given_room_for_it(server, client):
+    server.model["id"] = "openai/gpt-oss-20b"
+    await client.chat("openai/gpt-oss-20b", ask())
+    [chat] = server.chats
+    assert (chat["reasoning_effort"], chat["chat_template_kwargs"]) == ("low", {"reasoning_effort": "low"})
+    assert chat["max_tokens"] == 50 + 2048
 
 
 async def test_a_role_follows_its_server_but_a_named_model_is_never_replaced(server, client):
