@@ -15,8 +15,8 @@ from profanity_check import predict
 
 from benchmarks.moderation.corpus import FOLDS, rows
 from services.manager.moderation import network
-from services.manager.moderation.encoder import ensure_encoder
 from services.manager.moderation.moderator import Moderator
+from shared.moderation.encoder import ensure_encoder
 from shared.moderation.policy import Policy
 from shared.moderation.words import WordList
 from shared.settings import load_settings

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.moderation.corpus import FOLDS, Example, training_set
-from services.manager.moderation.encoder import ensure_encoder
 from services.manager.moderation.network import HEAD_FILE, Encoder
+from shared.moderation.encoder import ensure_encoder
 from shared.moderation.policy import Policy
 from shared.moderation.words import WordList
 from shared.settings import load_settings

@@ -55,7 +55,7 @@ async def set_up(settings: Settings, team: Team, console: Console, *, assume_yes
 
 
 async def _fetch_classifier(settings: Settings, reporter: Reporter) -> None:
-    from services.manager.moderation import encoder
+    from shared.moderation import encoder
 
     if not settings.classifier or encoder.is_downloaded(settings):
         return

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from services.manager.moderation.encoder import encoder_folder, ensure_encoder, is_downloaded
 from services.manager.moderation.quoting import Shown
 from shared.errors import HomecrewError
+from shared.moderation.encoder import encoder_folder, ensure_encoder, is_downloaded
 from shared.moderation.policy import Policy
 from shared.moderation.prose import packed, sentences
 from shared.moderation.verdict import Verdict, excused

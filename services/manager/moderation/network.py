@@ -7,7 +7,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from services.manager.moderation.encoder import MODEL_FILE, TOKENIZER_FILE
+from shared.moderation.encoder import MODEL_FILE, TOKENIZER_FILE
 
 HEAD_FILE = Path(__file__).with_name("head.onnx")
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from services.manager.moderation.encoder import MODEL_FILE, TOKENIZER_FILE, encoder_folder, ensure_encoder
 from services.manager.moderation.moderator import Moderator
 from shared.errors import Unavailable
+from shared.moderation.encoder import MODEL_FILE, TOKENIZER_FILE, encoder_folder, ensure_encoder
 from shared.moderation.policy import Policy
 from shared.moderation.verdict import Verdict
 from shared.settings import Settings
