@@ -22,4 +22,6 @@ def print_json(value: object) -> None:
 
 def text_argument(words: list[str]) -> str:
     """Text from the command line, quoted or not, or from standard input where it is `-`."""
-    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if words == ["-"] else " ".join(words)
+    from shared.datafiles import read_stream
+
+    return read_stream(sys.stdin.buffer, "Standard input") if words == ["-"] else " ".join(words)

@@ -1,21 +1,39 @@
-"""Reading the TOML files that users write."""
+"""Reading the files that users write."""
 
+import io
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from shared.errors import InvalidInput, explain
+from shared.errors import InvalidInput, TooLarge, explain_problems
 
+MAX_FILE = 1_000_000
 Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def read_stream(stream: BinaryIO, source: object) -> str:
+    """UTF-8 text with any system's line ends."""
+    not_text = InvalidInput(f"{source} is not UTF-8 text. Save it as UTF-8.")
+    decoded = io.TextIOWrapper(stream, encoding="utf-8-sig")
+    try:
+        text = decoded.read(MAX_FILE + 1)
+    except UnicodeDecodeError as error:
+        raise not_text from error
+    finally:
+        decoded.detach()  # Or it would close standard input.
+    if "\0" in text:
+        raise not_text
+    if len(text) > MAX_FILE:
+        raise TooLarge(f"{source} is over {MAX_FILE:,} characters. Shorten it.")
+    return text
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        with path.open("rb") as file:
+            return read_stream(file, path)
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -23,8 +41,10 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError:
+        raise InvalidInput(f"{path} is nested too deeply. Check its brackets.") from None
 
 
 def validated(shape: type[Shape], values: object, source: object) -> Shape:
@@ -32,8 +52,15 @@ def validated(shape: type[Shape], values: object, source: object) -> Shape:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
-        raise InvalidInput(f"{source}: {explain(error)}.") from error
+        raise InvalidInput(f"{source}: {explain_problems(error.errors(), _keys(shape))}.") from error
 
 
 def load_toml(shape: type[Shape], path: Path) -> Shape:
     return validated(shape, read_toml(path), path)
+
+
+def _keys(shape: type[BaseModel]) -> list[str]:
+    schema = shape.model_json_schema(by_alias=False)
+    return [
+        key for table in (schema, *schema.get("$defs", {}).values()) for key in table.get("properties", ())
+    ]

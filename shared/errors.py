@@ -1,10 +1,8 @@
 """Failures that a person can act on. Each text names the cause and the next step."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+import difflib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 
 class HomecrewError(Exception):
@@ -67,22 +65,29 @@ def error_for(status: int, text: str) -> HomecrewError:
     return kinds.get(status, Failed)(text)
 
 
-def explain(error: "ValidationError") -> str:
-    return explain_problems(error.errors())
+def nearest(word: str, words: Collection[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word, words, n=1, cutoff=cutoff)), None)
 
 
-def explain_problems(problems: Sequence[Mapping[str, Any]]) -> str:
-    """Say which fields are wrong and why, without repeating their values."""
+def explain_problems(problems: Sequence[Mapping[str, Any]], keys: Collection[str] = ()) -> str:
+    """Say which fields are wrong and why, without repeating their values. `keys` are those that exist."""
     causes = []
-    for problem in problems[:5]:
+    # A misspelt key comes first, since it explains why another is missing.
+    for problem in sorted(problems, key=lambda problem: problem["type"] != "extra_forbidden")[:5]:
         path = problem["loc"][:6]
         if len(path) > 1 and path[0] in ("body", "query", "path", "header"):
             path = path[1:]
         place = ".".join(str(part)[:40] for part in path).encode(errors="replace").decode()
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            cause = "unknown key; check its spelling"
+            cause = f"unknown key; {_advice_on(str(path[-1])[:40], keys)}"
         elif problem["type"] == "json_invalid":
             place, cause = "", f"not JSON ({problem['ctx']['error']}, at character {place})"
         causes.append(f"{place}: {cause}" if place else cause)
     return "; ".join(causes)
+
+
+def _advice_on(key: str, keys: Collection[str]) -> str:
+    if key in keys:
+        return "it belongs under another heading"
+    return f"the nearest is {meant}" if (meant := nearest(key.lower(), keys)) else "check its spelling"

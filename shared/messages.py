@@ -22,6 +22,7 @@ from pydantic.alias_generators import to_camel
 
 from shared.errors import Conflict, TooLarge
 from shared.models.chat import Completion, Prompt
+from shared.spellings import ANY_CASE, UNLESS_BLANK, Moment, as_declared
 
 MAX_CONTENT = 100_000
 MAX_METADATA = 16_000
@@ -29,28 +30,33 @@ MAX_NESTING = 16
 BLOCKED = "[blocked by moderation]"
 
 
-def _tidy(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+# The letters, marks and digits of every script, which `\w` does not cover in JSON Schema.
+_WORD = r"\p{L}\p{M}\p{N}_"
+# With the apostrophe, dots and joiners that names have in some languages.
+_NAME = _WORD + " .@'+\u2019\u00b7\u30fb\u200c\u200d"
+
+
+def _joined(to: object) -> object:
+    return ",".join(to) if isinstance(to, list) and all(isinstance(name, str) for name in to) else to
 
 
 _Performative = Literal["inform", "request", "query", "respond", "propose", "accept", "reject", "apologize"]
-Performative = Annotated[_Performative, BeforeValidator(_tidy)]
+Performative = Annotated[_Performative, ANY_CASE]
 # The performative of a reply. `decide` leaves the choice between accept and reject to the speaker.
-Wanted = Annotated[Literal[_Performative, "decide"], BeforeValidator(_tidy)]
+Wanted = Annotated[Literal[_Performative, "decide"], ANY_CASE]
 Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[\w .@'+-]+$")
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=f"^[{_NAME}-]+$")
 ]
 Recipients = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[\w .@'+,-]+$"),
-    BeforeValidator(
-        lambda to: ",".join(map(str, to)) if isinstance(to, list) else to,
-        json_schema_input_type=str | list[str],
-    ),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=f"^[{_NAME},-]+$"),
+    BeforeValidator(_joined, json_schema_input_type=str | list[str]),
 ]
 Id = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=128, pattern=r"^\w[\w.:@+=-]*$"),
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=128, pattern=f"^[{_WORD}][{_WORD}.:@+=-]*$"
+    ),
     BeforeValidator(lambda value: str(value) if type(value) is int else value),
 ]
 
@@ -74,21 +80,15 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def _with_zone(moment: datetime) -> datetime:
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
 class Wire(BaseModel):
-    """JSON with camelCase names, in which null means the same as leaving a field out."""
+    """JSON with camelCase names, read in any case. Null means the same as leaving a field out."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_nulls(cls, values: Any) -> Any:
-        if isinstance(values, dict):
-            return {name: value for name, value in values.items() if value is not None}
-        return values
+    def _as_typed(cls, values: Any) -> Any:
+        return as_declared(cls, values) if isinstance(values, dict) else values
 
     def to_json(self) -> str:
         return self.model_dump_json(exclude_none=True)
@@ -113,11 +113,11 @@ class Message(Wire):
     recipient: Recipients = Field(validation_alias="to", serialization_alias="to")
     performative: Performative
     content: Text
-    timestamp: Annotated[datetime, AfterValidator(_with_zone)] = Field(default_factory=now)
+    timestamp: Annotated[Moment, UNLESS_BLANK] = Field(default_factory=now)
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
-    id: Id = Field(default_factory=new_id)
-    thread_id: Id | None = None
-    in_reply_to: Id | None = None
+    id: Annotated[Id, UNLESS_BLANK] = Field(default_factory=new_id)
+    thread_id: Annotated[Id | None, UNLESS_BLANK] = None
+    in_reply_to: Annotated[Id | None, UNLESS_BLANK] = None
     cue: Cue | None = None
 
     @field_validator("metadata")

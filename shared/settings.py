@@ -1,18 +1,16 @@
 """Settings, from the environment and `.env`."""
 
-import difflib
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from shared.addresses import is_loopback, ollama_url
-from shared.datafiles import read_text, validated
+from shared.datafiles import validated
+from shared.envfile import check_names, read_env_file
 from shared.errors import InvalidInput
 
 Secret = Annotated[str, Field(pattern=r"^[!-~]+$")]
@@ -63,6 +61,8 @@ class Settings(BaseModel):
 
     # Personas name their own variables, so all of them are kept.
     environ: Mapping[str, str] = Field({}, repr=False)
+    # The names in `.env` that are none of the above, each with its file.
+    written: Mapping[str, Path] = {}
 
     @model_validator(mode="after")
     def _home_is_a_folder(self) -> "Settings":
@@ -97,29 +97,21 @@ class Settings(BaseModel):
 def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
     """The environment wins over `.env` in HOMECREW_HOME, which wins over `.env` in the current folder."""
     given = _filled(os.environ if environ is None else environ)
-    values = _read_env_file(Path(".env")) | given
+    names = [field.alias for field in Settings.model_fields.values() if field.alias]
+    written: dict[str, Path] = {}
+
+    def read(path: Path) -> dict[str, str]:
+        entries = read_env_file(path)
+        written.update({name: path for name in entries if name not in names})
+        check_names(written, names)
+        return _filled(entries)
+
+    values = read(Path(".env")) | given
     if home := values.get("HOMECREW_HOME"):
-        values |= _read_env_file(Path(home).expanduser() / ".env") | given | {"HOMECREW_HOME": home}
-    known = {name: values[name] for name in _names() if name in values}
-    return validated(Settings, known | {"environ": values}, "A setting is wrong")
-
-
-def _names() -> list[str]:
-    return [field.alias for field in Settings.model_fields.values() if field.alias]
+        values |= read(Path(home).expanduser() / ".env") | given | {"HOMECREW_HOME": home}
+    known = {name: values[name] for name in names if name in values}
+    return validated(Settings, known | {"environ": values, "written": written}, "A setting is wrong")
 
 
 def _filled(values: Mapping[str, str | None]) -> dict[str, str]:
     return {name: value.strip() for name, value in values.items() if value and value.strip()}
-
-
-def _read_env_file(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
-    lines = dotenv_values(stream=io.StringIO(read_text(path)))
-    values = _filled({name.upper(): value for name, value in lines.items()})
-    for name in lines:
-        # A misspelt HOMECREW_TOKEN would otherwise leave the team open without a word.
-        if name.upper().startswith("HOMECREW") and name.upper() not in _names():
-            nearest = difflib.get_close_matches(name.upper(), _names(), n=1, cutoff=0)[0]
-            raise InvalidInput(f"{path}: {name[:40]} is not a setting. Did you mean {nearest}=...?")
-    return values

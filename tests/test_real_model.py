@@ -46,7 +46,8 @@ def test_a_question_is_answered_and_recorded_offline_and_nothing_is_left_running
 
 def test_doctor_gets_a_real_token(environ):
     findings = {
-        found["check"]: found["detail"] for found in homecrew(environ, "doctor", "--json")["findings"]
+        found["check"]: found["detail"]
+        for found in homecrew(environ, "doctor", "--json", "--no-builds")["findings"]
     }
     assert f"{source_of(MODEL).name} answers" in findings["model of manager"]
 

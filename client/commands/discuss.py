@@ -17,6 +17,7 @@ _ENDINGS = {
     "decision": "The team reached a decision.",
     "repetition": "The team began to repeat itself.",
     "limit": "The turns are used up.",
+    "stopped": "The discussion was stopped.",
 }
 
 

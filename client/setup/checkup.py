@@ -1,5 +1,6 @@
-"""Finding out what keeps the team from working. Nothing is downloaded or installed."""
+"""Finding out what keeps the team from working. No model or program is downloaded."""
 
+import os
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
@@ -10,6 +11,7 @@ import httpx
 from client.setup.progress import Reporter
 from client.setup.runtime import can_start_at, installed_ollama, is_running, ollama_running
 from client.setup.stock import Role, roles_of
+from client.team import connected
 from shared.errors import Conflict, HomecrewError, InvalidInput, Unavailable
 from shared.http import bearer, local_client
 from shared.models.chat import Prompt, Turn
@@ -17,6 +19,8 @@ from shared.models.choice import RoleModel, installed_as
 from shared.models.ollama import Ollama
 from shared.models.server import ModelServer
 from shared.models.servers import server_for
+from shared.moderation import encoder
+from shared.moderation.policy import load_policy
 from shared.pairing import KEY_HEADER
 from shared.personas import Persona, load_team
 from shared.ports import listen
@@ -31,15 +35,19 @@ class Finding:
     ok: bool
     # Where it is not ok: the cause, then the fix.
     detail: str
+    # Without it only the builds in one language are lost.
+    optional: bool = False
 
 
-async def examine(reporter: Reporter) -> AsyncIterator[Finding]:
+async def examine(reporter: Reporter, *, builds: bool = False) -> AsyncIterator[Finding]:
     check = "settings"
     try:
         settings = load_settings()
         yield _exposure(settings)
         check = "personas"
         team = load_team(settings)
+        check = "policy"
+        load_policy(settings)
     except HomecrewError as error:
         yield Finding(check, False, str(error))
         return
@@ -61,6 +69,24 @@ async def examine(reporter: Reporter) -> AsyncIterator[Finding]:
                     for role in roles:
                         if role.server == url:
                             yield await _model(role, ollama, tried)
+    if builds:
+        for finding in await _builds(settings):
+            yield finding
+
+
+async def _builds(settings: Settings) -> list[Finding]:
+    """Only the manager can tell, since it may run in a container. It is started if need be."""
+    if not encoder.is_downloaded(settings):
+        os.environ["HOMECREW_CLASSIFIER"] = "off"
+    try:
+        async with connected(agents=False, models=False) as api:
+            found = await api.get("/toolchains")
+    except HomecrewError as error:
+        return [Finding("manager", False, str(error))]
+    return [
+        Finding(f"builds, {name}", one["ok"], one["detail"], optional=name in ("java", "web"))
+        for name, one in found.items()
+    ]
 
 
 def _exposure(settings: Settings) -> Finding:

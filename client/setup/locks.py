@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from client.setup.progress import Reporter
+from shared.downloads import downloading
 from shared.errors import HomecrewError
 
 
@@ -22,7 +23,8 @@ async def set_up_lock(cache: Path, reporter: Reporter) -> AsyncIterator[None]:
             reporter.say("Waiting for another Homecrew command to finish its set-up.")
             await lock.acquire(poll_interval=0.5)
         try:
-            yield
+            with downloading(cache):
+                yield
         finally:
             await lock.release()
     except OSError as error:

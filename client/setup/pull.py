@@ -9,6 +9,7 @@ from client.setup.progress import Reporter
 from client.setup.runtime import ollama_running
 from client.setup.stock import Role
 from shared.datafiles import validated
+from shared.downloads import downloading
 from shared.errors import Failed, HomecrewError
 from shared.http import local_client
 from shared.models.choice import installed_as
@@ -57,7 +58,8 @@ async def pull_all(
             )
             for name in missing:
                 try:
-                    await _pull(ollama, name, reporter)
+                    with downloading(settings.cache_dir):
+                        await _pull(ollama, name, reporter)
                 except HomecrewError as error:
                     reporter.say(str(error))
                     failed.append(name)

@@ -11,7 +11,17 @@ from services.manager.builds import routes as build_routes
 from services.manager.builds.service import Builds
 from services.manager.dashboard.routes import serve_dashboard
 from services.manager.manager import Manager, open_manager
-from services.manager.routes import discussions, events, messages, metrics, moderation, record, team, threads
+from services.manager.routes import (
+    discussions,
+    events,
+    messages,
+    metrics,
+    moderation,
+    record,
+    team,
+    threads,
+    toolchains,
+)
 from shared.personas import Persona, Team
 from shared.settings import Settings
 from shared.web.app import new_app
@@ -39,7 +49,7 @@ async def running(
 
 def create_app(manager: Manager, builds: Builds) -> FastAPI:
     app = new_app(manager.settings, manager.team.manager, manager.keys)
-    for subject in (messages, team, threads, discussions, events, moderation, metrics, record):
+    for subject in (messages, team, threads, discussions, events, moderation, metrics, record, toolchains):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
     serve_dashboard(app)

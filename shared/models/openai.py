@@ -195,7 +195,7 @@ def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
         body[penalty] = prompt.repeat_penalty
     if model.owned_by in (_LLAMA, _VLLM, _RAY):
         # llama-server reads the effort from the template's arguments, and vLLM from the request.
-        effort = {"reasoning_effort": "low"} if has_levels(model.id) else {}
+        effort: dict[str, Any] = {"reasoning_effort": "low"} if has_levels(model.id) else {}
         body |= effort | {"chat_template_kwargs": effort or {"enable_thinking": False}}
         if messages[-1]["role"] == "assistant":
             body |= {"continue_final_message": True, "add_generation_prompt": False}

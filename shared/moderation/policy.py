@@ -5,8 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from shared.datafiles import load_toml
+from shared.errors import InvalidInput, NotFound
 from shared.moderation.verdict import Category, Verdict, blocked, doubted
+from shared.personas import load_team
 from shared.settings import Settings
+from shared.spellings import ANY_CASE
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"[^\W_]")]
 Score = Annotated[float, Field(gt=0, le=1, strict=True)]
@@ -41,7 +44,9 @@ class Strikes(_Section):
 
 class Policy(_Section):
     words: Words = Words()
-    categories: dict[Category, Literal["block", "review", "allow"]] = {}
+    categories: dict[
+        Annotated[Category, ANY_CASE], Annotated[Literal["block", "review", "allow"], ANY_CASE]
+    ] = {}
     thresholds: Thresholds = Thresholds()
     strikes: Strikes = Strikes()
 
@@ -58,4 +63,11 @@ class Policy(_Section):
 
 def load_policy(settings: Settings) -> Policy:
     path = settings.home / "policy.toml"
-    return load_toml(Policy, path) if path.exists() else Policy()
+    policy = load_toml(Policy, path) if path.exists() else Policy()
+    limits = {}
+    for name, limit in policy.strikes.agents.items():
+        try:
+            limits[load_team(settings).member(name).id] = limit
+        except NotFound as error:
+            raise InvalidInput(f"{path}: strikes.agents.{name[:40]}: {error}") from None
+    return policy.model_copy(update={"strikes": Strikes(limit=policy.strikes.limit, agents=limits)})

@@ -19,6 +19,16 @@ from shared.settings import Settings
 from shared.web.guard import OPERATOR, Guard
 
 Result = TypeVar("Result")
+# Every call may fail in these ways, so no route lists them itself.
+_FAILURES = {
+    "4XX": "The request is at fault, and `error` says why: invalid or flagged (400), no or a wrong token (401), "
+    "not allowed (403), unknown (404), in conflict (409), too large (413), or the queue is full (429).",
+    "5XX": "An agent, a model or the record failed (502), is away (503) or went silent (504).",
+}
+_UNREADABLE: dict[type, str] = {
+    UnicodeDecodeError: "The body is not UTF-8 text. Send it as UTF-8.",
+    RecursionError: "The body is nested too deeply. Check its brackets.",
+}
 
 
 def new_app(settings: Settings, me: Persona, keys: Mapping[str, str]) -> FastAPI:
@@ -26,10 +36,7 @@ def new_app(settings: Settings, me: Persona, keys: Mapping[str, str]) -> FastAPI
     app = FastAPIOffline(
         title=f"Homecrew: {me.name}",
         version=version("homecrew"),
-        responses={
-            "4XX": {"model": Problem, "description": "The request is at fault; `error` says why."},
-            "5XX": {"model": Problem, "description": "An agent, a model or the record failed."},
-        },
+        responses={statuses: {"model": Problem, "description": text} for statuses, text in _FAILURES.items()},
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.requests = Requests()
@@ -41,10 +48,22 @@ def new_app(settings: Settings, me: Persona, keys: Mapping[str, str]) -> FastAPI
     def openapi() -> dict[str, Any]:
         schema = generate()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path in schema["paths"].values():
+            for operation in path.values():
+                _correct_media_types(operation)
         return schema | {"security": [{"token": []}] if settings.token else []}
 
     app.openapi = openapi  # type: ignore[method-assign]
     return app
+
+
+def _correct_media_types(operation: dict[str, Any]) -> None:
+    """FastAPI gives all of a route's answers one type. But a failure is JSON, and `?stream` gives events."""
+    answers = operation["responses"]
+    for statuses in _FAILURES:
+        answers[statuses]["content"] = {"application/json": next(iter(answers[statuses]["content"].values()))}
+    if any(parameter["name"] == "stream" for parameter in operation.get("parameters", ())):
+        answers["200"]["content"].setdefault("text/event-stream", {})
 
 
 def json_response(body: Wire, status: int = 200) -> Response:
@@ -114,6 +133,8 @@ async def _answer_error(request: Request, error: Exception) -> Response:
         status, text = error.status, str(error)
     elif isinstance(error, RequestValidationError):
         status, text = 400, f"The request is not valid: {explain_problems(error.errors())}. See /docs."
+    elif isinstance(error, HTTPException) and type(error.__cause__) in _UNREADABLE:
+        status, text = 400, _UNREADABLE[type(error.__cause__)]
     elif isinstance(error, HTTPException):
         status, text, headers = error.status_code, f"{error.detail}. /docs lists the calls.", error.headers
     else:

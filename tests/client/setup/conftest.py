@@ -25,6 +25,7 @@ class Computer:
         self.console = Console(file=io.StringIO(), force_terminal=False)
         self.environ = {
             "PATH": str(self.programs),
+            "PYTHONPATH": str(Path(__file__).parents[3]),
             "HOMECREW_HOME": str(folder / "home"),
             "HOMECREW_CACHE": str(folder / "cache"),
             "HF_ENDPOINT": hub.url,

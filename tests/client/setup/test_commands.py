@@ -1,8 +1,11 @@
 """`homecrew models` and `homecrew doctor`, run as a user runs them."""
 
 import json
+import shutil
+import socket
 import subprocess
 
+from tests.needs import need
 from tests.real_ollama import HOMECREW
 
 WHOLE = [
@@ -17,7 +20,7 @@ def homecrew(computer, *arguments, **more):
 
 
 def failures(computer, **more):
-    result = homecrew(computer, "doctor", "--json", **more)
+    result = homecrew(computer, "doctor", "--json", "--no-builds", **more)
     report = json.loads(result.stdout)
     assert result.returncode == (0 if report["ok"] else 1)
     return {finding["check"]: finding["detail"] for finding in report["findings"] if not finding["ok"]}
@@ -59,11 +62,12 @@ def test_setup_asks_for_the_classifier_too_and_succeeds_without_it(computer, sto
 
 def test_doctor_generates_one_token_with_each_model(computer, store):
     store.models = {"llama3:latest": {}, "mistral:latest": {}}
-    result = homecrew(computer, "doctor")
+    result = homecrew(computer, "doctor", "--no-builds")
     assert result.returncode == 0, result.stdout
     assert "ok    model of agent-mistral: mistral:latest answers" in result.stdout
     assert "`homecrew models pull` gets its own, phi3" in result.stdout
-    assert store.requests.count(("POST", "/api/chat")) == 2
+    # For each model, two looks at its template and the token.
+    assert store.requests.count(("POST", "/api/chat")) == 2 * 3
 
 
 def test_doctor_finds_an_ollama_that_lists_models_and_cannot_run_them(computer, store):
@@ -98,11 +102,28 @@ def test_doctor_reports_bad_settings_and_personas_as_findings(computer):
     assert "HOMECREW_CONTEXT" in failures(computer, HOMECREW_CONTEXT="lots")["settings"]
     computer.add_persona("extra", "name = ")
     assert "extra.toml" in failures(computer)["personas"]
+    (computer.folder / "home/personas/extra.toml").unlink()
+    (computer.folder / "home/policy.toml").write_text("wrds = 1")
+    assert "the nearest is words" in failures(computer)["policy"]
+
+
+def test_doctor_starts_the_manager_to_try_the_build_tools_and_stops_it(computer, store, hub):
+    store.models["llama3:latest"] = {}
+    (computer.programs / "bwrap").symlink_to(shutil.which("bwrap") or "absent")
+    result = homecrew(computer, "doctor", HOMECREW_CHROMIUM="/absent")
+    need("no sandbox works" not in result.stdout, "a sandbox")
+    assert result.returncode == 1
+    assert "FAIL  builds, git: It is not installed." in result.stdout
+    assert "ok    builds, python" in result.stdout
+    assert "note  builds, java: There is no working javac" in result.stdout
+    assert "note  builds, web: HOMECREW_CHROMIUM" in result.stdout
+    assert hub.requests == []
+    socket.create_server(("127.0.0.1", int(computer.environ["MANAGER_PORT"]))).close()
 
 
 async def test_doctor_knows_a_running_team_from_a_stranger(idle_crew):
     idle_crew.environ["HOMECREW_TOKEN"] = "a-long-secret"
     await idle_crew.start()
-    ran = await idle_crew.command("doctor")
+    ran = await idle_crew.command("doctor", "--no-builds")
     assert ran.code == 0, ran
     assert f"port of agent-qwen: running at {idle_crew.url('agent-qwen')}" in ran.out

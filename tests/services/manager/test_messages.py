@@ -77,7 +77,8 @@ async def test_bad_requests_name_their_cause(crew):
     cases = [
         ("{", 400, "not JSON"),
         ("[]", 400, "not valid"),
-        ("[" * 100_000, 400, "body"),
+        ("[" * 100_000, 400, "nested"),
+        (json.dumps(message("é"), ensure_ascii=False).encode("cp1252"), 400, "UTF-8"),
         (json.dumps({"to": "agent-qwen"}), 400, "from: Field required"),
         (json.dumps(message(performative="shout")), 400, "performative"),
         (json.dumps(message("  ")), 400, "blank"),

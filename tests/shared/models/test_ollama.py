@@ -161,3 +161,15 @@ def test_what_a_model_setting_names(setting, kind):
 )
 def test_a_hugging_face_model_is_found_as_people_copy_its_address(setting, location):
     assert (source_of(setting).kind, source_of(setting).location) == ("huggingface", location)
+
+
+async def test_every_role_on_one_model_asks_for_it_in_the_same_way(idle_crew):
+    """Any difference in these would make Ollama load the model again."""
+    del idle_crew.environ["HOMECREW_JUDGE_MODEL"]
+    crew = await idle_crew.start()
+    await crew.send(to="team", summary=True)
+    loading = ("num_ctx", "num_thread", "num_batch", "num_gpu")
+    assert len({chat["options"]["num_predict"] for chat in crew.ollama.chats}) > 1
+    assert {tuple(map(chat["options"].get, loading)) for chat in crew.ollama.chats} == {
+        (4096, None, None, None)
+    }

@@ -140,8 +140,15 @@ def test_a_tool_call_survives_any_split(arguments, size):
     assert _calls("big", parts, cut_off=False) == [ToolCall(name="run", arguments=arguments)]
 
 
-async def test_tools_are_no_longer_offered_to_a_server_that_refuses_them(server, client):
-    server.script = [(400, {"error": {"message": '"auto" tool choice requires --enable-auto-tool-choice'}})]
+@pytest.mark.parametrize(
+    ("status", "refusal"),
+    [
+        (400, '"auto" tool choice requires --enable-auto-tool-choice'),
+        (500, "tools param requires --jinja flag"),
+    ],
+)
+async def test_tools_are_no_longer_offered_to_a_server_that_refuses_them(server, client, status, refusal):
+    server.script = [(status, {"error": {"message": refusal}})]
     for _ in range(2):
         assert (await client.chat("org/big", ask(tools=[TOOL]))).text == "Fine."
     assert ["tools" in chat for chat in server.chats] == [True, False, False]
@@ -270,7 +277,7 @@ async def test_set_up_and_doctor_leave_ollama_alone_when_no_role_uses_it(idle_cr
         "OLLAMA_HOST": f"127.0.0.1:{free_ports(1)[0]}/none",
     }
     assert (await idle_crew.command("models", "setup")).code == 0
-    findings = (await idle_crew.command("doctor", "--json")).json["findings"]
+    findings = (await idle_crew.command("doctor", "--json", "--no-builds")).json["findings"]
     [failure] = [finding for finding in findings if not finding["ok"]]
     assert failure["check"] == "model of agent-qwen"
     assert "Cannot reach the model server" in failure["detail"]

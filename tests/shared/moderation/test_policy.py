@@ -40,9 +40,15 @@ def test_an_agents_limit_wins_over_the_teams_and_that_over_the_personas(tmp_path
         ("[thresholds]\njudge_flag = 90", "judge_flag"),
         ("[thresholds]\nclassifier_flag = 0.1", "classifier_review"),
         ("[strikes]\nlimit = 0", "strikes.limit"),
+        ("[strikes.agents]\nagent-qwem = 5", "agent-qwem"),
         ("[words", "not valid TOML"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, named):
     with pytest.raises(InvalidInput, match=rf"policy\.toml.*{named}"):
         load(tmp_path, text)
+
+
+def test_keywords_are_read_in_any_case_and_agents_by_any_of_their_names(tmp_path):
+    policy = load(tmp_path, '[categories]\nHate = "Review "\n[strikes.agents]\nCodeCrafter = 5')
+    assert (policy.categories, policy.strike_limit("agent-llama3", 3)) == ({"hate": "review"}, 5)

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from shared.errors import InvalidInput
+from shared.personas import load_team
+from shared.settings import load_settings
+
+EXAMPLE = Path(__file__).parents[2] / ".env.example"
+
+
+def team_with(text):
+    Path(".env").write_text(text, encoding="utf-8")
+    return load_team(load_settings({}))
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("HOMCREW_TOKEN", "HOMECREW_TOKEN"),
+        ("HOMECREW-TOKEN", "HOMECREW_TOKEN"),
+        ("olama_host", "OLLAMA_HOST"),
+    ],
+)
+def test_a_name_that_is_nearly_a_setting_is_named(typed, meant):
+    with pytest.raises(InvalidInput, match=f"{typed.upper()} is not a setting. Did you mean {meant}="):
+        team_with(f"{typed}=1")
+
+
+def test_other_programs_settings_are_left_alone():
+    others = "OLLAMA_MODEL OLLAMA_MODELS OLLAMA_API_KEY OLLAMA_PORT MISTRAL_API_KEY HF_TOKEN PORT db.url"
+    team = team_with("".join(f"{name}=1\n" for name in others.split()) + "export QWEN_MODEL='mine' # why\n")
+    assert team.member("agent-qwen").chosen_model == "mine"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "HOMECREW_TOKEN: s3cret",
+        "HOMECREW_TOKEN:s3cret",
+        'HOMECREW_TOKEN="s3cret',
+        "set HOMECREW_TOKEN=s3cret",
+    ],
+)
+def test_a_line_that_cannot_be_read_is_named_and_not_shown(line):
+    with pytest.raises(InvalidInput, match="line 3: write it as NAME=value") as raised:
+        team_with(f"# Mine\n\n{line}\n")
+    assert "s3cret" not in str(raised.value)
+
+
+def test_every_name_in_the_example_is_a_setting():
+    lines = [line[1:] for line in EXAMPLE.read_text().splitlines() if line[1:2].isupper()]
+    assert team_with("\n".join(lines)).manager.chosen_model == "llama3"
