@@ -42,7 +42,7 @@ export function Message({ message, verdict = {}, isPending, onOpen }) {
     ${verdict.review && html`<${Badge} tone="warn" title=${verdict.reason}>for review<//>`}
     ${verdict.postedBy && html`<small>posted by the ${verdict.postedBy}</small>`}
     ${isPending
-      ? html`<small class="aside">sending</small>`
+      ? html`<small class="aside">waiting for moderation</small>`
       : html`<span class="aside">
           ${!verdict.flagged && html`<${CopyButton} text=${message.content} />`}
           <${Time} at=${message.timestamp} />
