@@ -13,6 +13,7 @@ from client.commands import (
     demo,
     discuss,
     doctor,
+    machines,
     models,
     moderation,
     serving,
@@ -45,6 +46,8 @@ for command in (
     backups.restore,
     moderation.moderate,
     doctor.doctor,
+    machines.identity,
+    machines.join,
     serving.serve,
 ):
     app.command()(command)
@@ -65,6 +68,11 @@ thread_commands.command("list")(threads.list_threads)
 for use in (threads.search, threads.show, threads.summary, threads.export, threads.delete):
     thread_commands.command()(use)
 app.add_typer(thread_commands, name="threads")
+
+agent_commands = typer.Typer(help="Add and remove agents that run on other machines.", no_args_is_help=True)
+agent_commands.command()(machines.add)
+agent_commands.command()(machines.remove)
+app.add_typer(agent_commands, name="agents")
 
 flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_help=True)
 flag_commands.command("list")(moderation.list_flags)

@@ -1,8 +1,9 @@
 """The HTTP client for the team's own traffic."""
 
 import asyncio
+import math
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from functools import lru_cache
 
 import httpx
@@ -30,9 +31,9 @@ def tls_context() -> ssl.SSLContext:
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def request_for(method: str, url: str, json: str | None, headers: Mapping[str, str]) -> httpx.Request:
+def request_for(method: str, url: str, json: str | bytes | None, headers: Mapping[str, str]) -> httpx.Request:
     """For the calls on a message's path. A client's `build_request` takes several times as long."""
-    headers = {**headers, "content-type": "application/json"}
+    headers = {"content-type": "application/json", **headers}
     timeout = {"connect": CONNECT_TIMEOUT}
     return httpx.Request(method, _parsed(url), content=json, headers=headers, extensions={"timeout": timeout})
 
@@ -53,8 +54,8 @@ def error_text(response: httpx.Response) -> str:
 
 
 async def lines_of(
-    response: httpx.Response, first: float | None, later: float | None
-) -> AsyncIterator[bytes]:
+    response: httpx.Response, first: float | None, later: float | None, longest: float = math.inf
+) -> AsyncGenerator[bytes, None]:
     """The lines of a stream, raising TimeoutError after `first`, then `later`, seconds of silence.
 
     httpx's own `aiter_lines` also breaks at characters that JSON leaves inside its strings.
@@ -66,6 +67,8 @@ async def lines_of(
         *whole, rest = (rest + (piece or b"\n")).split(b"\n")
         for line in filter(bytes.strip, whole):
             yield line
+        if len(rest) > longest:
+            raise httpx.DecodingError(f"A line is over {longest} bytes.")
         if not piece:
             return
         patience = later

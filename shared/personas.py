@@ -10,34 +10,44 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from shared.addresses import url_for
 from shared.datafiles import read_toml, validated
 from shared.errors import InvalidInput, NotFound
+from shared.joined import Joined, read_joined
 from shared.models.server import is_openai_compatible
+from shared.sealing.didkey import Did
 from shared.settings import OllamaUrl, Secret, Settings
 
 MANAGER = "manager"
 TEAM = "team"
 BUILT_IN = Path(__file__).parent.parent / "services" / "agents" / "personas"
+ID_PATTERN = r"^[a-z][a-z0-9_-]{0,39}$"
 _RESERVED = {"user", "operator", "all", "team", "ollama"}
 
 Line = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{Cc}+$")]
 
 
-class PersonaFile(BaseModel):
+class Introduction(BaseModel):
+    """What the rest of the team knows of a member."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    id: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
+    id: str = Field(pattern=ID_PATTERN)
     name: Line
     role: Line
     prompt: str = Field(min_length=1)
+    # What the agent does when it is given the floor in a discussion, and as which performative.
+    contribution: str = "Add one point from your own field."
+    contributes_as: Literal["inform", "propose", "decide"] = "inform"
+
+
+class PersonaFile(Introduction):
     model: Line | None = None
     model_setting: str | None = None
     temperature: float = Field(0.6, ge=0, le=2)
     port: int | None = Field(None, ge=1, le=65535)
     url: str | None = Field(None, pattern=r"^https?://[^\s/]+(/\S*)?$")
+    # Of a member that keeps its key in another home.
+    identity: Did | None = None
     server: OllamaUrl | None = None
     max_warnings: int = Field(3, ge=1)
-    # What the agent does when it is given the floor in a discussion, and as which performative.
-    contribution: str = "Add one point from your own field."
-    contributes_as: Literal["inform", "propose", "decide"] = "inform"
 
 
 class Persona(PersonaFile):
@@ -48,18 +58,13 @@ class Persona(PersonaFile):
     server_key: Secret | None = Field(repr=False)
     address: str
     chosen_model: str | None
-    key: Secret | None = Field(repr=False)
-
-    @property
-    def key_setting(self) -> str:
-        return _setting(self.id, "KEY")
 
     @property
     def port_setting(self) -> str:
         return _setting(self.id, "PORT")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Team:
     manager: Persona
     agents: dict[str, Persona]
@@ -71,6 +76,11 @@ class Team:
     @cached_property
     def _by_name(self) -> dict[str, Persona]:
         return {name: one for one in self.everyone for name in (one.id, one.name.casefold())}
+
+    def seat(self, agent_id: str, agent: Persona | None) -> None:
+        """Add, replace or remove an agent. Whoever is going through the old ones is not disturbed."""
+        self.agents = {name: one for name, one in (self.agents | {agent_id: agent}).items() if one}
+        vars(self).pop("_by_name", None)
 
     def find(self, name: str) -> Persona | None:
         """Look a member up by id or by name, in any letter case."""
@@ -98,12 +108,12 @@ class Team:
         return found.name if (found := self.find(sender)) else sender
 
 
-def load_team(settings: Settings) -> Team:
+def load_team(settings: Settings, joined: dict[str, Joined] | None = None) -> Team:
     """A user's file with a built-in id changes only the keys that it gives."""
     files: dict[str, PersonaFile] = {}
     for folder in (BUILT_IN, settings.home / "personas"):
         seen: dict[str, Path] = {}
-        for path in sorted(folder.glob("[!.]*.toml")):
+        for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")):
             values = read_toml(path)
             persona_id = str(values.get("id", path.stem)).strip().lower()
             if persona_id in seen or persona_id in _RESERVED:
@@ -112,6 +122,12 @@ def load_team(settings: Settings) -> Team:
             seen[persona_id] = path
             earlier = files[persona_id].model_dump() if persona_id in files else {}
             files[persona_id] = validated(PersonaFile, earlier | values | {"id": persona_id}, path)
+    for persona_id, entry in (read_joined(settings) if joined is None else joined).items():
+        if persona_id in _RESERVED:
+            raise InvalidInput(f"The id {persona_id} is used by Homecrew itself. Choose another.")
+        known = files[persona_id].model_dump() if persona_id in files else entry.persona
+        where = {"url": entry.url, "identity": entry.identity}
+        files[persona_id] = validated(PersonaFile, known | where, f"The joined agent {persona_id}")
     personas = {persona_id: _apply(settings, file) for persona_id, file in files.items()}
     _check_distinct(list(personas.values()))
     manager = personas.pop(MANAGER)
@@ -159,8 +175,9 @@ def _apply(settings: Settings, file: PersonaFile) -> Persona:
         "server_key": server_key,
         "address": (file.url or url_for(file.id if settings.container else settings.bind, port)).rstrip("/"),
         "chosen_model": own_model or settings.model,
-        "key": settings.environ.get(_setting(file.id, "KEY")),
     }
+    if file.id == MANAGER:
+        applied["identity"] = settings.environ.get("MANAGER_IDENTITY")
     return validated(Persona, file.model_dump() | applied, f"The settings of {file.id}")
 
 

@@ -37,6 +37,7 @@ class Settings(BaseModel):
     bind: str = Field("127.0.0.1", alias="HOMECREW_BIND")
     token: Secret | None = Field(None, alias="HOMECREW_TOKEN", repr=False)
     allowed_hosts: str = Field("", alias="HOMECREW_ALLOWED_HOSTS")
+    encrypt: bool = Field(False, alias="HOMECREW_ENCRYPT")
     container: bool = Field(False, alias="HOMECREW_CONTAINER")
 
     ollama_host: OllamaUrl = Field("http://127.0.0.1:11434", alias="OLLAMA_HOST")

@@ -1,9 +1,8 @@
 """Strikes and status, as the manager and an agent tell them to each other and to callers."""
 
-from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from shared.messages import Id, Message, Wire, new_id, now
 from shared.moderation.verdict import Verdict
@@ -16,7 +15,7 @@ class Strike(Wire):
     agent: str
     reason: str
     message_id: Id | None = None
-    at: datetime = Field(default_factory=now)
+    at: AwareDatetime = Field(default_factory=now)
 
 
 class WarningRequest(Wire):
@@ -38,6 +37,9 @@ class AgentStatus(Wire):
     model_error: str | None = None
     warning_count: int
     max_warnings: int
+    # Only the manager gives these: whether its link is sealed, and the did:key of a joined agent.
+    encrypted: bool | None = None
+    identity: str | None = None
     error: str | None = None
 
 
@@ -54,8 +56,10 @@ class SyncRequest(Wire):
     strikes: list[Id]
     recorded: list[Id]
     silenced: list[str] = Field(default_factory=list)
-    # Deleted threads, of which the agent must keep nothing.
+    # Deleted messages, of which the agent must keep nothing.
     forget: list[Id] = Field(default_factory=list)
+    # The manager's policy decides, also for an agent that has another of its own.
+    limit: int | None = None
 
 
 class SyncAnswer(Wire):

@@ -71,6 +71,7 @@ class Crew:
         for member, port in zip(MEMBERS, free_ports(len(MEMBERS)), strict=True):
             self.environ[f"{member.upper().replace('-', '_')}_PORT"] = str(port)
         self.http = httpx.AsyncClient(trust_env=False, timeout=120, verify=tls_context())
+        self.prefix = []  # What `homecrew` is run through.
         self._running = {}
 
     @property
@@ -127,6 +128,7 @@ class Crew:
         """The real `homecrew` command, in a process of its own."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("HOMECREW")}
         process = await asyncio.create_subprocess_exec(
+            *self.prefix,
             Path(sys.executable).with_name("homecrew"),
             *arguments,
             env=inherited | self.environ,

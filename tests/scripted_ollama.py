@@ -39,7 +39,7 @@ class ScriptedOllama:
         self.script.extend(answers)
 
     @asynccontextmanager
-    async def running(self, port=0):
+    async def running(self, port=0, listener=None):
         app = web.Application(client_max_size=2**24)
         app.router.add_get("/api/tags", self._tags)
         app.router.add_get("/api/version", self._version)
@@ -48,7 +48,7 @@ class ScriptedOllama:
         app.router.add_post("/api/chat", self._chat)
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", port).start()
+        await (web.SockSite(runner, listener) if listener else web.TCPSite(runner, "127.0.0.1", port)).start()
         self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
         try:
             yield self

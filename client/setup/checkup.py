@@ -1,9 +1,10 @@
 """Finding out what keeps the team from working. No model or program is downloaded."""
 
+import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import httpx
@@ -13,7 +14,7 @@ from client.setup.runtime import can_start_at, installed_ollama, is_running, oll
 from client.setup.stock import Role, roles_of
 from client.team import connected
 from shared.errors import Conflict, HomecrewError, InvalidInput, Unavailable
-from shared.http import bearer, local_client
+from shared.http import bearer, error_text, local_client
 from shared.models.chat import Prompt, Turn
 from shared.models.choice import RoleModel, installed_as
 from shared.models.ollama import Ollama
@@ -21,8 +22,8 @@ from shared.models.server import ModelServer
 from shared.models.servers import server_for
 from shared.moderation import encoder
 from shared.moderation.policy import load_policy
-from shared.pairing import KEY_HEADER
-from shared.personas import Persona, load_team
+from shared.pairing import Pairing
+from shared.personas import Persona, Team, load_team
 from shared.ports import listen
 from shared.settings import Settings, load_settings
 
@@ -56,7 +57,7 @@ async def examine(reporter: Reporter, *, builds: bool = False) -> AsyncIterator[
     roles = roles_of(settings, team)
     async with local_client() as http:
         for persona in team.everyone:
-            yield await _port(persona, settings, http)
+            yield await _port(persona, team, settings, http)
         for role in roles:
             if not role.on_ollama:  # One by one, since each may have a key of its own.
                 yield await _model(role, server_for(role.persona, http, settings), {})
@@ -111,9 +112,9 @@ def _home(settings: Settings) -> Finding:
     return Finding("home", True, f"{home} is writable")
 
 
-async def _port(persona: Persona, settings: Settings, http: httpx.AsyncClient) -> Finding:
+async def _port(persona: Persona, team: Team, settings: Settings, http: httpx.AsyncClient) -> Finding:
     check = f"port of {persona.id}"
-    trouble = f"{persona.address} gives no status. Start it there, and check {persona.key_setting}."
+    trouble = f"{persona.address} gives no status. Check the network, and start it there."
     if not persona.url:
         try:
             listen(settings, persona).close()
@@ -122,12 +123,22 @@ async def _port(persona: Persona, settings: Settings, http: httpx.AsyncClient) -
             return Finding(check, False, str(error))
         except Conflict as error:
             trouble = str(error)
-    with suppress(httpx.HTTPError, ValueError, TypeError):
-        # The operator's token never goes to another machine.
-        headers = {KEY_HEADER: persona.key or ""} if persona.url else bearer(settings.token)
-        answer = await http.get(f"{persona.address}/status", headers=headers, timeout=10)
+    try:
+        async with asyncio.timeout(10):
+            if persona.url and persona != team.manager:  # The operator's token never goes to such an agent.
+                answer = await Pairing(settings, team.manager, http).line_to(persona).send("GET", "/status")
+                await answer.aread()
+            else:
+                headers = {} if persona.url else bearer(settings.token)
+                answer = await http.get(f"{persona.address}/status", headers=headers)
         if answer.is_success and {"maxWarnings", "agents"} & set(answer.json()):
             return Finding(check, True, f"running at {persona.address}")
+        if persona.url and answer.is_error:
+            trouble = error_text(answer)
+    except HomecrewError as error:
+        trouble = str(error)
+    except (httpx.HTTPError, TimeoutError, ValueError, TypeError):
+        pass
     return Finding(check, False, trouble)
 
 

@@ -1,12 +1,13 @@
 """One persona at work: for the manager, or alone for whoever calls it directly."""
 
+import asyncio
 import logging
 
 import httpx
 
 from services.agents.journal import Journal
 from shared import notices
-from shared.errors import NotFound
+from shared.errors import HomecrewError, NotFound
 from shared.locks import Locks
 from shared.masking import labels, masked
 from shared.messages import Delivery, Message, Reply
@@ -15,7 +16,7 @@ from shared.models.choice import RoleModel
 from shared.moderation.secrets import mask
 from shared.moderation.verdict import Verdict
 from shared.moderation.words import WordList
-from shared.pairing import KEY_HEADER
+from shared.pairing import Line
 from shared.personas import Persona, Team
 from shared.speaking.speaker import Speaker
 from shared.standing import AgentStatus, Note, Strike, WarningAnswer
@@ -33,8 +34,7 @@ class Agent:
         speaker: Speaker,
         words: WordList,
         journal: Journal,
-        http: httpx.AsyncClient,
-        key: str,
+        manager: Line | None,
     ) -> None:
         self.me = me
         self.model = model
@@ -42,8 +42,7 @@ class Agent:
         self._team = team
         self._speaker = speaker
         self._words = words
-        self._http = http
-        self._key = key
+        self._manager = manager
         self._answering = Locks()
         # The other agents that the manager last said were shut down.
         self.silenced: list[str] = []
@@ -100,10 +99,12 @@ class Agent:
 
     async def call_manager(self) -> None:
         """Ask the manager to collect this agent's notes. If it is away, it collects them when it starts."""
-        url = f"{self._team.manager.address}/agents/{self.me.id}/sync"
+        if self._manager is None:
+            return
         try:
-            await self._http.post(url, headers={KEY_HEADER: self._key}, timeout=_CALL_SECONDS)
-        except httpx.HTTPError as error:
+            async with asyncio.timeout(_CALL_SECONDS):
+                await (await self._manager.send("POST", f"/agents/{self.me.id}/sync")).aread()
+        except (httpx.HTTPError, HomecrewError, TimeoutError) as error:
             log.debug("The manager is away: %s", error)
 
     async def _exchange(self, message: Message) -> Message:

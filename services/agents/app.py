@@ -1,27 +1,27 @@
 """The HTTP API of an agent, and what it takes to run one."""
 
 import asyncio
-import json
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from services.agents.agent import Agent
+from services.agents.drafts import Draft, Drafts
 from services.agents.journal import Journal
 from shared import notices
-from shared.errors import Forbidden, HomecrewError
+from shared.errors import Busy, Failed, Forbidden
 from shared.http import local_client
-from shared.messages import Delivery, Message
-from shared.models.chat import ModelFacts
+from shared.messages import Delivery, Message, Reply, Wire
+from shared.models.chat import ModelFacts, OnText
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
 from shared.moderation.policy import load_policy
 from shared.moderation.words import WordList
-from shared.pairing import pairing_key
-from shared.personas import MANAGER, Persona, Team
+from shared.pairing import Pairing
+from shared.personas import MANAGER, Introduction, Persona, Team
 from shared.settings import Settings
 from shared.speaking.script import Script
 from shared.speaking.speaker import Speaker
@@ -39,28 +39,33 @@ async def running(
     policy = load_policy(settings)
     limit = policy.strike_limit(me.id, me.max_warnings)
     async with local_client() as http, Journal.open(settings, me.id, limit) as journal:
-        key = pairing_key(settings, me)
+        pairing, manager = Pairing(settings, me, http), team.manager
+        pairing.trust(manager)
+        # A manager on another machine need not be reachable. It calls by itself.
+        line = None if manager.identity else pairing.line_to(manager)
         model = RoleModel(server_for(me, http, settings), me.chosen_model, me.model)
         speaker = Speaker(me, Script(team), model, settings)
-        agent = Agent(me, team, model, speaker, WordList(policy), journal, http, key)
-        async with serving(create_app(settings, agent, key), listener):
+        agent = Agent(me, team, model, speaker, WordList(policy), journal, line)
+        async with serving(create_app(settings, agent, pairing), listener, pairing):
             await agent.call_manager()
             yield
 
 
-def create_app(settings: Settings, agent: Agent, key: str) -> FastAPI:
-    app = new_app(settings, agent.me, {MANAGER: key})
+def create_app(settings: Settings, agent: Agent, pairing: Pairing) -> FastAPI:
+    app, drafts = new_app(settings, agent.me, pairing.keys), Drafts()
+    heartbeat, places = min(1, settings.silence_timeout / 4), asyncio.Semaphore(settings.queue)
 
     @app.post("/message", response_model=Message)
     async def message(delivery: Delivery, request: Request) -> Response:
         """Answer a message. Only the manager may send `history` and `prompt`."""
         if caller_of(request) == MANAGER:
-            return await _answer_manager(
-                agent, delivery, request, heartbeat=min(1, settings.silence_timeout / 4)
-            )
+            return await _answer_manager(agent, drafts, delivery, request, heartbeat)
         if delivery.history or delivery.prompt:
             raise Forbidden("Only the manager may send `history` or `prompt`. Send the message through it.")
-        reply = await while_connected(request, agent.answer_directly(delivery.message()))
+        if places.locked():
+            raise Busy(f"{settings.queue} messages already wait for {agent.me.id}. Try again shortly.")
+        async with places:
+            reply = await while_connected(request, agent.answer_directly(delivery.message()))
         if reply.metadata.get("notice") == "refused":
             raise notices.Refused(reply)
         return json_response(reply)
@@ -79,51 +84,63 @@ def create_app(settings: Settings, agent: Agent, key: str) -> FastAPI:
         """The model that runs, its context size and its capabilities."""
         return await agent.model.facts()
 
-    @app.post("/sync", include_in_schema=False)
-    async def sync(body: SyncRequest, request: Request) -> SyncAnswer:
-        if caller_of(request) != MANAGER:
-            raise Forbidden("Only the manager may set an agent's strikes. Use its /agents/{id}/reinstate.")
-        agent.silenced = body.silenced
+    for_manager = APIRouter(include_in_schema=False, dependencies=[Depends(_manager_only)])
+
+    @for_manager.post("/sync")
+    async def sync(body: SyncRequest) -> SyncAnswer:
+        agent.silenced, agent.journal.limit = body.silenced, body.limit or agent.journal.limit
+        if body.forget:
+            drafts.forget()
         return SyncAnswer(notes=await agent.journal.sync(body))
 
+    @for_manager.get("/persona")
+    async def persona() -> Introduction:
+        return agent.me
+
+    @for_manager.delete("/drafts/{ticket}")
+    async def abandon(ticket: str) -> Wire:
+        drafts.abandon(ticket)
+        return Wire()
+
+    app.include_router(for_manager)
     return app
 
 
-async def _answer_manager(agent: Agent, delivery: Delivery, request: Request, heartbeat: float) -> Response:
-    """JSON lines: pieces of text if they are asked for, then the reply or an error.
+async def _manager_only(request: Request) -> None:
+    if caller_of(request) != MANAGER:
+        raise Forbidden("Only the manager may do this. To clear strikes, use its /agents/{id}/reinstate.")
 
-    Blank lines in between let the manager tell a slow model from a hung agent.
-    """
-    lines: asyncio.Queue[str | None] = asyncio.Queue()
 
-    def on_text(piece: str) -> None:
-        lines.put_nowait(json.dumps({"piece": piece}) + "\n")
+async def _answer_manager(
+    agent: Agent, drafts: Drafts, delivery: Delivery, request: Request, heartbeat: float
+) -> Response:
+    """With a `ticket` the reply goes on if the connection breaks, and is taken up again after `heard` pieces."""
+    query, requests = request.query_params, request.app.state.requests
+    ticket, heard = query.get("ticket", ""), int(query.get("heard", 0))
 
-    async def outcome() -> str:
+    async def write(on_text: OnText) -> Reply:
+        replying = agent.answer_manager(delivery, on_text if "pieces" in query else None)
+        reply: Reply = await requests.until_stopped(replying)
+        return reply
+
+    if heard and not drafts.get(ticket):
+        raise Failed("The reply failed or was lost while the link was cut. Send the message again.")
+    draft = drafts.get(ticket) or Draft(write, heartbeat)
+    if ticket:
+        drafts.keep(ticket, draft)
+
+    async def follow() -> AsyncIterator[str]:
         try:
-            replying = agent.answer_manager(delivery, on_text if "pieces" in request.query_params else None)
-            return str((await request.app.state.requests.until_stopped(replying)).to_json())
-        except HomecrewError as error:
-            return json.dumps({"error": str(error), "status": error.status})
+            text, seen, is_last = first
+            yield text
+            while not is_last:
+                text, seen, is_last = await draft.after(seen)
+                yield text
         finally:
-            lines.put_nowait(None)
+            if not ticket:
+                draft.work.cancel()
 
-    async def next_line() -> str | None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(heartbeat):
-                return await lines.get()
-        return "\n"
-
-    async def follow(line: str | None) -> AsyncIterator[str]:
-        try:
-            while line is not None:
-                yield line
-                line = await next_line()
-            yield await work
-        finally:
-            work.cancel()
-
-    work = asyncio.create_task(outcome())
-    if (first := await next_line()) is None:
-        return Response(await work, media_type=_LINES)
-    return StreamingResponse(follow(first), media_type=_LINES)
+    first = await draft.after(heard)
+    if first.is_last:
+        return Response(first.text, media_type=_LINES)
+    return StreamingResponse(follow(), media_type=_LINES)

@@ -1,6 +1,5 @@
 """The manager's app, and what it takes to run it."""
 
-import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +13,7 @@ from services.manager.manager import Manager, open_manager
 from services.manager.routes import (
     discussions,
     events,
+    machines,
     messages,
     metrics,
     moderation,
@@ -22,7 +22,7 @@ from services.manager.routes import (
     threads,
     toolchains,
 )
-from shared.personas import Persona, Team
+from shared.personas import Persona, Team, load_team
 from shared.settings import Settings
 from shared.web.app import new_app
 from shared.web.server import serving
@@ -32,24 +32,32 @@ from shared.web.server import serving
 async def running(
     settings: Settings, crew: Team, me: Persona, listener: socket.socket
 ) -> AsyncIterator[None]:
+    crew = load_team(settings)  # A manager that `up` restarts must know who has joined since.
     async with (
         open_manager(settings, crew) as manager,
         Builds.open(settings, manager.record, manager.switchboard) as builds,
-        serving(create_app(manager, builds), listener),
+        serving(create_app(manager, builds), listener, manager.pairing),
     ):
         # Agents may have worked alone while the manager was away.
-        collecting = [asyncio.create_task(manager.roster.sync(agent)) for agent in crew.agents]
-        try:
-            yield
-        finally:
-            for task in collecting:
-                task.cancel()
-            await asyncio.wait(collecting)
+        for agent in crew.agents.values():
+            manager.membership.visit(agent)
+        yield
 
 
 def create_app(manager: Manager, builds: Builds) -> FastAPI:
-    app = new_app(manager.settings, manager.team.manager, manager.keys)
-    for subject in (messages, team, threads, discussions, events, moderation, metrics, record, toolchains):
+    app = new_app(manager.settings, manager.team.manager, manager.pairing.keys)
+    for subject in (
+        messages,
+        team,
+        threads,
+        discussions,
+        events,
+        moderation,
+        metrics,
+        record,
+        toolchains,
+        machines,
+    ):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
     serve_dashboard(app)

@@ -5,9 +5,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from services.manager.conversations.index import ThreadIndex
-from services.manager.conversations.live import Live, ShownVoice
+from services.manager.conversations.live import Live
 from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
+from services.manager.membership import Membership
 from services.manager.moderation.moderator import Moderator
 from services.manager.recordings.deletion import Eraser
 from services.manager.recordings.messages import MessageLog
@@ -19,13 +20,13 @@ from services.manager.scheduling.scheduler import QueuedModel, Scheduler
 from services.manager.scheduling.usage import Usage
 from services.manager.strikes import Strikes
 from services.manager.switchboard import Switchboard
-from services.manager.voices import Voice, Voices
+from services.manager.voices import Voices
 from shared.http import local_client
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
 from shared.moderation.policy import load_policy
 from shared.moderation.words import WordList
-from shared.pairing import pairing_key
+from shared.pairing import Pairing
 from shared.personas import Team
 from shared.settings import Settings
 from shared.speaking.script import Script
@@ -36,7 +37,8 @@ from shared.speaking.speaker import Speaker
 class Manager:
     settings: Settings
     team: Team
-    keys: dict[str, str]
+    pairing: Pairing
+    membership: Membership
     record: Record
     messages: MessageLog
     prompts: PromptLog
@@ -74,19 +76,17 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             Moderator(settings, policy, None if settings.judge_is_off else judge)
         )
 
-        keys = {agent.id: pairing_key(settings, agent) for agent in team.agents.values()}
-        links = {
-            one.id: Link(one, http, keys[one.id], settings.silence_timeout) for one in team.agents.values()
-        }
+        pairing, links = Pairing(settings, me, http), dict[str, Link]()
         strikes = await Strikes.load(record, team, policy)
         words = WordList(policy)
-        roster = Roster(team, links, strikes, record, messages, words)
+        roster = Roster(team, links, pairing, strikes, record, messages, words)
+        membership = Membership(settings, team, pairing, roster, strikes, scheduler, words)
+        stack.push_async_callback(membership.aclose)
         eraser = Eraser(team, record, messages, prompts, index, mirror, roster.sync)
         await stack.enter_async_context(eraser.resumed())
         script = Script(team)
         live = Live()
-        speakers: dict[str, Voice] = {me.id: Speaker(me, script, model, settings), **links}
-        voices = Voices({name: ShownVoice(one, live) for name, one in speakers.items()}, scheduler, usage)
+        voices = Voices(Speaker(me, script, model, settings), links, scheduler, usage, live)
         summaries = Summaries(settings, script, voices, moderator, record, messages)
         switchboard = Switchboard(
             team,
@@ -105,7 +105,8 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         yield Manager(
             settings=settings,
             team=team,
-            keys=keys,
+            pairing=pairing,
+            membership=membership,
             record=record,
             messages=messages,
             prompts=prompts,

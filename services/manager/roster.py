@@ -12,6 +12,7 @@ from shared.locks import Locks
 from shared.masking import labels
 from shared.messages import new_id
 from shared.moderation.words import WordList
+from shared.pairing import Pairing
 from shared.personas import Persona, Team
 from shared.standing import AgentStatus, Note, Strike, SyncRequest
 from shared.web.guard import OPERATOR
@@ -24,6 +25,7 @@ class Roster:
         self,
         team: Team,
         links: dict[str, Link],
+        pairing: Pairing,
         strikes: Strikes,
         record: Record,
         messages: MessageLog,
@@ -31,11 +33,13 @@ class Roster:
     ) -> None:
         self._words = words
         self.links = links
+        self._pairing = pairing
         self._team = team
         self._strikes = strikes
         self._record = record
         self._messages = messages
         self._syncing = Locks()
+        self._out_of_step: set[str] = set()
 
     def agent(self, name: str) -> Persona:
         if (agent := self._team.member(name)).id not in self.links:
@@ -43,13 +47,17 @@ class Roster:
         return agent
 
     async def statuses(self) -> dict[str, AgentStatus]:
-        found = await asyncio.gather(*map(self.status, self._team.agents.values()))
+        agents = self._team.agents.values()
+        found = await asyncio.gather(*(self._status(agent, self.links[agent.id]) for agent in agents))
         return {status.agent: status for status in found}
 
     async def status(self, agent: Persona) -> AgentStatus:
+        return await self._status(agent, self.links[self.agent(agent.id).id])
+
+    async def _status(self, agent: Persona, link: Link) -> AgentStatus:
         model = model_error = error = None
         try:
-            reported = await self.links[agent.id].status()
+            reported = await link.status()
             model, model_error = reported.model, reported.model_error
             if reported.warning_count != self._strikes.count(agent.id):
                 await self.sync(agent.id)
@@ -64,6 +72,8 @@ class Roster:
             model_error=model_error,
             warning_count=self._strikes.count(agent.id),
             max_warnings=self._strikes.limits[agent.id],
+            encrypted=self._pairing.is_sealed(agent),
+            identity=agent.identity,
             error=error,
         )
 
@@ -80,10 +90,10 @@ class Roster:
         return await self.status(agent)
 
     async def sync(self, agent_id: str) -> None:
-        """Tell an agent its strikes and record its notes. One that is away asks for this when it returns."""
+        """Tell an agent its strikes and record its notes. One that is away gets this when it returns."""
         if agent_id not in self.links:
             return
-        struck: set[str] = set()
+        agent, link, struck = self._team.agents[agent_id], self.links[agent_id], set[str]()
         async with self._syncing[agent_id]:
             notes: list[Note] = []
             forget: list[str] = []
@@ -96,23 +106,31 @@ class Roster:
                             one for one in self.links if one != agent_id and self._strikes.is_shut_down(one)
                         ],
                         forget=forget,
+                        limit=self._strikes.limits[agent_id],
                     )
-                    notes = (await self.links[agent_id].sync(request)).notes
+                    notes = (await link.sync(request)).notes
                     forget = await self._messages.to_forget(agent_id, done=forget)
-                    if not (notes or forget):
+                    if forget:
+                        notes = []  # Some may be of deleted messages. The rest are handed over again.
+                    elif not notes:
                         break
                     for note in notes:
-                        await self._take(agent_id, note)
+                        await self._take(agent, note)
                     struck |= {note.strike.agent for note in notes if note.strike}
             except HomecrewError as error:
-                level = logging.INFO if isinstance(error, Unavailable | TimedOut) else logging.WARNING
+                # A joined agent is visited every few seconds, and one warning is enough.
+                is_news = not isinstance(error, Unavailable | TimedOut) and agent_id not in self._out_of_step
+                level = logging.WARNING if is_news else logging.INFO
                 log.log(level, "Not in step with %s: %s", agent_id, error)
+                self._out_of_step.add(agent_id)
+            else:
+                self._out_of_step.discard(agent_id)
         for other in struck - {agent_id}:
             await self.sync(other)
 
-    async def _take(self, agent_id: str, note: Note) -> None:
+    async def _take(self, agent: Persona, note: Note) -> None:
         """Record a note once, however often it is handed over."""
-        message, strike = note.message, note.strike
+        agent_id, message, strike = agent.id, note.message, note.strike
         try:
             if message and await self._messages.earlier(message):
                 message = None
@@ -123,7 +141,7 @@ class Roster:
         if strike and await self._record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike.id]):
             strike = None
         verdict, posted_by = note.verdict, agent_id if message and message.sender == agent_id else OPERATOR
-        if self._team.agents[agent_id].url:
+        if agent.url or agent.identity:
             # An agent on another machine is believed only about itself, and the record says whose word it is.
             posted_by, strike = agent_id, strike if strike and strike.agent == agent_id else None
             if message and agent_id not in (message.sender, message.recipient):

@@ -7,7 +7,7 @@ from services.manager.recordings.record import Record, Transaction
 from shared.errors import InvalidInput
 from shared.messages import now
 from shared.moderation.policy import Policy
-from shared.personas import Team
+from shared.personas import Persona, Team
 from shared.standing import Strike
 
 
@@ -19,10 +19,13 @@ class Strikes:
             raise InvalidInput(
                 f"policy.toml: strikes.agents.{unknown[0]} is no agent. Use one of: {', '.join(team.agents)}."
             )
-        self.limits = {one.id: policy.strike_limit(one.id, one.max_warnings) for one in team.agents.values()}
+        self._policy = policy
+        self.limits: dict[str, int] = {}
         # Per agent: the id of each standing strike, and the message that earned it.
-        self._standing: dict[str, dict[str, str | None]] = {agent: {} for agent in team.agents}
+        self._standing: dict[str, dict[str, str | None]] = {}
         self._reinstated: dict[str, datetime] = {}
+        for agent in team.agents.values():
+            self.admit(agent)
 
     @classmethod
     async def load(cls, record: Record, team: Team, policy: Policy) -> Self:
@@ -32,6 +35,11 @@ class Strikes:
         for row in await record.rows("SELECT agent, at FROM reinstatements"):
             strikes._reinstated[row["agent"]] = datetime.fromisoformat(row["at"])
         return strikes
+
+    def admit(self, agent: Persona) -> None:
+        """An agent that comes back under the same id has the strikes that it left with."""
+        self.limits[agent.id] = self._policy.strike_limit(agent.id, agent.max_warnings)
+        self._standing.setdefault(agent.id, {})
 
     def ids(self, agent: str) -> list[str]:
         return list(self._standing[agent])

@@ -74,8 +74,8 @@ class Guard:
                 if _same(offered, key):
                     return caller
             raise Unauthorized(
-                f"{self._me.id} does not know that key. The manager and the agent need the same "
-                "HOMECREW_HOME, or the same value in the agent's key setting."
+                f"{self._me.id} does not know that key. Start the manager and the agent with the same "
+                "HOMECREW_HOME and HOMECREW_ENCRYPT, or join them with `homecrew join`."
             )
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if self._open_to_all or (self._token and scheme.lower() == "bearer" and _same(token, self._token)):

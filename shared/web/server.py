@@ -9,13 +9,16 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from functools import cache
 
 import uvicorn
 import uvloop
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shared.errors import Unavailable
-from shared.personas import Persona
+from shared.pairing import Pairing
+from shared.personas import MANAGER, Persona
 from shared.ports import listen
 from shared.settings import Settings
 from shared.text import printable
@@ -24,10 +27,11 @@ from shared.text import printable
 class _Server(uvicorn.Server):
     """Waits for an event where uvicorn wakes ten times a second, so that an idle team uses no CPU."""
 
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, app: FastAPI, pairing: Pairing) -> None:
         super().__init__(
             uvicorn.Config(
-                app,
+                _with_door(app, pairing),
+                interface="asgi3",
                 http="httptools",
                 ws="none",
                 lifespan="off",
@@ -50,9 +54,25 @@ class _Server(uvicorn.Server):
         yield
 
 
+def _with_door(app: ASGIApp, pairing: Pairing) -> ASGIApp:
+    """Sealed calls are opened outside the app, so that whatever it answers is sealed, its failures too."""
+
+    @cache
+    def door() -> ASGIApp:
+        from shared.sealing.door import Door  # Slow to import, and a team on loopback never needs it.
+
+        return Door(app, pairing)
+
+    async def enter(scope: Scope, receive: Receive, send: Send) -> None:
+        is_sealed = scope["path"] == "/didcomm" and scope["method"] == "POST"
+        await (door() if is_sealed else app)(scope, receive, send)
+
+    return enter
+
+
 @asynccontextmanager
-async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
-    server = _Server(app)
+async def serving(app: FastAPI, listener: socket.socket, pairing: Pairing) -> AsyncIterator[None]:
+    server = _Server(app, pairing)
     task = asyncio.create_task(server.serve([listener]))
     task.add_done_callback(lambda _: server.ready.set())
     try:
@@ -81,7 +101,7 @@ def run_service(
     handler.setFormatter(_PlainFormatter(f"%(asctime)s {me.id} %(levelname)s %(message)s"))
     logging.basicConfig(level=settings.log_level, handlers=[handler])
     logging.getLogger("aiosqlite").setLevel(logging.INFO)  # Its debug lines hold whole messages.
-    settings.check_exposure(has_own_key=me.key is not None)
+    settings.check_exposure(has_own_key=me.id != MANAGER and "MANAGER_IDENTITY" in settings.environ)
 
     async def main(listener: socket.socket) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()

@@ -3,15 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field
 
 from services.manager.conversations.streaming import Watcher
-from services.manager.voices import Voice
-from shared.messages import Delivery, Reply, Wire
-from shared.models.chat import ModelFacts, OnText
+from shared.messages import Delivery, Wire
 
 
 class Draft(Wire):
@@ -106,21 +103,3 @@ class Live:
     def _announce(self) -> None:
         for changed in self._viewers:
             changed.set()
-
-
-@dataclass
-class ShownVoice:
-    """A voice is asked once its model's turn has come, so this is where waiting becomes writing."""
-
-    voice: Voice
-    live: Live
-
-    async def facts(self) -> ModelFacts:
-        return await self.voice.facts()
-
-    async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
-        with self.live.drafting(delivery):
-            self.live.advance(delivery, "writing")
-            reply = await self.voice.reply(delivery, on_text)
-            self.live.advance(delivery, "checking")
-            return reply

@@ -12,7 +12,7 @@ from services.manager.scheduling.usage import Usage
 from shared.addresses import host_of, is_loopback
 from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt
 from shared.models.servers import server_for
-from shared.personas import Team
+from shared.personas import Persona, Team
 from shared.settings import Settings
 
 # The rest is for the system, the user's own programs and the team's checks.
@@ -25,23 +25,29 @@ async def _leave_loaded(model: str) -> None:
 
 class Scheduler:
     def __init__(self, settings: Settings, team: Team, http: httpx.AsyncClient) -> None:
+        self._settings = settings
+        self._http = http
         self._queues: dict[str, ServerQueue] = {}
         self._local: list[ServerQueue] = []
         self._of: dict[str, ServerQueue] = {}
         for member in team.everyone:
-            # An agent elsewhere that names a loopback server means its own machine's.
-            elsewhere = not is_loopback(host_of(member.url or "//localhost"))
-            private = elsewhere and is_loopback(host_of(member.server))
-            name = host_of(member.address) if private else member.server
-            if name not in self._queues:
-                local = not private and (is_loopback(host_of(member.server)) or settings.container)
-                memory = psutil.virtual_memory().total * _MEMORY_FOR_MODELS if local else math.inf
-                room = Room(settings.queue, settings.parallel, settings.max_loaded, memory)
-                unload = _leave_loaded if private else server_for(member, http, settings).unload
-                self._queues[name] = ServerQueue(room, unload)
-                if local:
-                    self._local.append(self._queues[name])
-            self._of[member.id] = self._queues[name]
+            self.admit(member)
+
+    def admit(self, member: Persona) -> None:
+        settings, http = self._settings, self._http
+        # An agent elsewhere that names a loopback server means its own machine's.
+        elsewhere = not is_loopback(host_of(member.url or "//localhost"))
+        private = elsewhere and is_loopback(host_of(member.server))
+        name = host_of(member.address) if private else member.server
+        if name not in self._queues:
+            local = not private and (is_loopback(host_of(member.server)) or settings.container)
+            memory = psutil.virtual_memory().total * _MEMORY_FOR_MODELS if local else math.inf
+            room = Room(settings.queue, settings.parallel, settings.max_loaded, memory)
+            unload = _leave_loaded if private else server_for(member, http, settings).unload
+            self._queues[name] = ServerQueue(room, unload)
+            if local:
+                self._local.append(self._queues[name])
+        self._of[member.id] = self._queues[name]
 
     def queue_of(self, member_id: str) -> ServerQueue:
         return self._of[member_id]

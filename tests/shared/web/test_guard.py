@@ -6,7 +6,7 @@ from shared.errors import InvalidInput
 from shared.http import bearer
 from shared.pairing import KEY_HEADER
 from shared.settings import load_settings
-from tests.crew import MEMBERS, message
+from tests.crew import MEMBERS
 
 
 async def test_a_foreign_host_or_origin_is_refused_by_every_service(idle_crew):
@@ -37,16 +37,6 @@ async def test_a_token_is_needed_on_every_call_once_set(idle_crew):
                 for headers in ({}, bearer("wrong"), {KEY_HEADER: "s3cret"}):
                     assert (await crew.call(method, path, at=member, headers=headers)).status_code == 401
     assert (await crew.send()).status_code == 200
-
-
-async def test_an_agents_key_speaks_only_for_that_agent(idle_crew):
-    idle_crew.environ |= {"HOMECREW_TOKEN": "s3cret", "AGENT_PHI3_KEY": "its-own"}
-    crew = await idle_crew.start()
-    key = {KEY_HEADER: "its-own"}
-    assert (await crew.post("/message", message(sender="agent-phi3"), headers=key)).status_code == 200
-    assert (await crew.post("/message", message(sender="agent-mistral"), headers=key)).status_code == 403
-    assert (await crew.post("/agents/agent-phi3/reinstate", headers=key)).status_code == 403
-    assert (await crew.post("/warning", at="agent-qwen", headers=key)).status_code == 401
 
 
 def test_listening_beyond_loopback_needs_a_token():

@@ -1,0 +1,1 @@
+"""Calls between the manager and an agent, as DIDComm v2 authenticated encryption."""
