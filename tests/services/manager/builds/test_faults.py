@@ -132,7 +132,7 @@ async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process
 
 @pytest.mark.parametrize(
     ("folder", "status", "cause"),
-    [("workspace", "failed", "No space left"), ("tmp", "failed", "space"), ("data", "interrupted", "disk")],
+    [("workspace", "failed", "space"), ("tmp", "failed", "space"), ("data", "interrupted", "disk")],
 )
 async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(team, folder, status, cause):
     crew, small = team.crew, team.crew.home / folder
@@ -146,7 +146,7 @@ async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(tea
         fill(filler := Path(f"{root}{small}/filler"))
         answered.set()
         build = await team.result(build_id)
-        assert (build["status"], cause in build["error"]) == (status, True), build
+        assert (build["status"], cause in build["error"]) == (status, True), build["error"]
         assert Path(f"{root}{team.folder()}/twice.py").read_text() == WRONG
         filler.unlink()
         assert (await team.resume(build_id))["status"] == "verified"

@@ -59,10 +59,13 @@ WAYS_OUT = """async ([url, body]) => {
     () => ended(new WebSocket(url.replace("http", "ws"))),
     () => ended(new EventSource(url)),
     () => ended(new Worker(URL.createObjectURL(new Blob([worker])))),
-    () => add("form", { action: url, method: "post" }).submit(),
   ];
   await Promise.allSettled(ways.map(async (way) => way()));
 }"""
+LEAVING = (
+    "location = url",
+    'document.body.appendChild(Object.assign(document.createElement("form"), { action: url })).submit()',
+)
 CALL = """async (address) => {
   const call = new RTCPeerConnection({ iceServers: [{ urls: `stun:${address}` }] });
   call.createDataChannel("");
@@ -154,11 +157,12 @@ async def test_a_page_reaches_neither_the_manager_nor_another_server(browser, te
             await inside.evaluate(CALL, "{}:{}".format(*udp.getsockname()))
             for url in (elsewhere, f"{home}/message"):
                 await inside.evaluate(WAYS_OUT, [url, json.dumps(message())])
-                await inside.evaluate("(url) => void setTimeout(() => (location = url))", url)
-                await expect(heading).to_be_hidden()
-                await page.get_by_role("button", name="Reload").click()
-                await expect(heading).to_have_text("Inside")
-                inside = page.frames[-1]
+                for leaving in LEAVING:
+                    await inside.evaluate(f"(url) => void setTimeout(() => {leaving})", url)
+                    await expect(heading).to_be_hidden()
+                    await page.get_by_role("button", name="Reload").click()
+                    await expect(heading).to_have_text("Inside")
+                    inside = page.frames[-1]
 
             assert (visits, len(context.pages)) == ([], 1)
             assert f"{home}/message" not in answers
