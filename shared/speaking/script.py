@@ -9,6 +9,10 @@ from shared.messages import History, Message, Performative, Wanted
 from shared.models.chat import Turn, estimate_tokens
 from shared.personas import MANAGER, Persona, Team
 
+# The senders of what a caller wrote in a chat's other roles. Neither is an agent, so neither earns a strike.
+AS_SYSTEM = "user.system"
+AS_ASSISTANT = "user.assistant"
+
 
 class _Expected(BaseModel):
     performative: Wanted
@@ -66,7 +70,9 @@ class Script:
             recap = self.wording.recap.format(opening=history.opening, recap=history.recap)
             turns.append(Turn(role="user", content=recap))
         for before, past, after in zip([None, *said], said, [*said[1:], None], strict=False):
-            if before and self._answers(past, before):
+            if past.sender == AS_SYSTEM:
+                turns[0] = Turn(role="system", content=f"{self._system.content}\n\n{past.content}")
+            elif past.sender == AS_ASSISTANT or (before and self._answers(past, before)):
                 turns.append(Turn(role="assistant", content=spoken(past)))
             elif after and self._answers(after, past):
                 turns.append(self._asking(past, self._team.member(after.sender)))

@@ -5,7 +5,7 @@ import re
 from pydantic import JsonValue
 
 from shared.errors import ContextOverflow, Failed
-from shared.messages import Cue, Delivery, History, Performative, Reply
+from shared.messages import Cue, Delivery, History, Performative, Reply, Sampling
 from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
 from shared.personas import Persona
 from shared.settings import Settings
@@ -59,10 +59,13 @@ class Speaker:
         """Answer with as much of the thread as fits, and return what that was."""
         context = (await self.facts()).context
         cue, history = delivery.cue or Cue(), delivery.history or History()
+        sampling = delivery.sampling or Sampling()
         budget = cue.max_tokens or (cue.sentences or 0) * TOKENS_PER_SENTENCE or self._reply_tokens
+        budget = sampling.max_tokens or budget
+        temperature = self._me.temperature if sampling.temperature is None else sampling.temperature
         while True:
             turns = self._script.turns(history, delivery)
-            prompt = Prompt(turns=turns, max_tokens=min(budget, context), temperature=self._me.temperature)
+            prompt = Prompt(turns=turns, max_tokens=min(budget, context), temperature=temperature, seed=sampling.seed, stop=sampling.stop)
             alone = not history.recap and all(past.id == delivery.subject for past in history.messages)
             if alone or size_of(turns) + min(budget, context // 4) <= context:
                 try:
@@ -109,7 +112,7 @@ def _with_notes(
     if completion.cut_off and delivery.cue and delivery.cue.sentences:
         whole = _WHOLE_SENTENCES.match(text + " ")
         text, note = whole[0] if whole else text, " [cut short]"
-    elif completion.cut_off:
+    elif completion.cut_off and not (delivery.sampling and delivery.sampling.max_tokens):
         note = "\n\n[This reply was cut off at its token limit. Ask for the rest, or raise HOMECREW_REPLY_TOKENS.]"
     if history.summarised:
         notes["summarisedMessages"] = history.summarised

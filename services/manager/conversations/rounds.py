@@ -7,7 +7,7 @@ from services.manager.conversations.streaming import Watcher
 from services.manager.exchange import Answer, Exchange
 from services.manager.switchboard import Switchboard
 from shared.errors import HomecrewError
-from shared.messages import Cue, Message
+from shared.messages import Cue, History, Message, new_id
 from shared.personas import MANAGER, Team
 from shared.speaking.script import Script
 
@@ -18,11 +18,14 @@ class Round:
     script: Script
     switchboard: Switchboard
     watch: Watcher | None
+    # What the agents see in place of the thread. It grows as they answer.
+    shown: History | None = None
 
     async def ask(self, message: Message, *, summarise: bool, posted_by: str) -> Answer:
         """The message is stored and read once; each recipient is then cued to answer it."""
         asked = [one.id for one in self.team.addressees(message.recipient)]
         async with self.switchboard.announced(message, posted_by=posted_by) as posted:
+            self._show(posted)
             wanted = self.script.wanted(posted)
             cue = Cue(**{"to": posted.sender, **(posted.cue or Cue()).given(), "performative": wanted})
             answer = await self._collect(posted, [one for one in asked if one != posted.sender] or asked, cue)
@@ -83,9 +86,10 @@ class Round:
             answer.summary = summary.reply.content
 
     async def _cue(self, posted: Message, member_id: str, task: str, cue: Cue) -> Exchange:
+        # The same message sent again makes the same ids, and so gets the same answers.
+        same_id = hashlib.sha256(f"{posted.id} {member_id} {task}".encode()).hexdigest()[:32]
         direction = Message(
-            # The same message sent again makes the same ids, and so gets the same answers.
-            id=hashlib.sha256(f"{posted.id} {member_id} {task}".encode()).hexdigest()[:32],
+            id=new_id() if self.shown else same_id,
             sender=MANAGER,
             recipient=member_id,
             performative="request",
@@ -93,5 +97,13 @@ class Round:
             thread_id=posted.thread_id,
             in_reply_to=posted.id,
             cue=cue,
+            sampling=posted.sampling,
         )
-        return await self.switchboard.send(direction, watch=self.watch)
+        exchange = await self.switchboard.send(direction, watch=self.watch, shown=self.shown)
+        if exchange.completion:
+            self._show(exchange.message, exchange.reply)
+        return exchange
+
+    def _show(self, *messages: Message) -> None:
+        if self.shown:
+            self.shown = self.shown.model_copy(update={"messages": [*self.shown.messages, *messages]})

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from services.manager.conversations.rounds import Round
+from services.manager.conversations.asking import ask
 from services.manager.conversations.streaming import Watcher
 from services.manager.exchange import Answer
 from services.manager.manager import Manager
@@ -12,7 +12,6 @@ from shared.errors import Forbidden, NotFound
 from shared.messages import Message, Wire
 from shared.models.chat import Prompt
 from shared.moderation.verdict import Verdict
-from shared.notices import Refused
 from shared.web.app import caller_of, operator_only
 from shared.web.guard import OPERATOR
 
@@ -37,15 +36,7 @@ def router(manager: Manager) -> APIRouter:
             raise Forbidden(f"An agent can speak only for itself. Set `from` to {caller}.")
 
         async def work(watch: Watcher | None) -> Answer:
-            if manager.team.is_group(message.recipient):
-                everyone = Round(manager.team, manager.script, manager.switchboard, watch)
-                return await everyone.ask(message, summarise=summary, posted_by=caller)
-            exchange = await manager.switchboard.send(
-                message, summarise=summary, posted_by=caller, watch=watch
-            )
-            if exchange.refused:
-                raise Refused(exchange.reply)
-            return Answer.of(exchange)
+            return await ask(manager, message, posted_by=caller, summarise=summary, watch=watch)
 
         return await answer(request, work, stream=stream)
 

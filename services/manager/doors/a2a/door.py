@@ -1,0 +1,37 @@
+"""The SDK's JSON-RPC dispatcher, joined to the team."""
+
+from a2a.server.context import ServerCallContext
+from a2a.server.request_handlers.response_helpers import agent_card_to_dict
+from a2a.server.routes import DefaultServerCallContextBuilder
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+
+from services.manager.builds.service import Builds
+from services.manager.doors.a2a.card import card_for
+from services.manager.doors.a2a.handler import Handler
+from services.manager.doors.a2a.tasks import Tasks
+from services.manager.manager import Manager
+from shared.web.app import while_connected
+
+
+class _WithRequest(DefaultServerCallContextBuilder):
+    def build(self, request: Request) -> ServerCallContext:
+        context = super().build(request)
+        context.state["request"] = request
+        return context
+
+
+class Door:
+    def __init__(self, manager: Manager, builds: Builds) -> None:
+        self._manager = manager
+        self._dispatcher = JsonRpcDispatcher(Handler(manager, Tasks(manager.record, builds)), _WithRequest())
+
+    def card(self, request: Request) -> Response:
+        # The address by which the caller came, which the guard has allowed.
+        card = card_for(self._manager, f"{request.base_url}a2a", request.app.version)
+        return JSONResponse(agent_card_to_dict(card))
+
+    async def call(self, request: Request) -> Response:
+        await request.body()  # Before anything listens for the caller leaving, which would swallow it.
+        return await while_connected(request, self._dispatcher.handle_requests(request))

@@ -1,0 +1,38 @@
+"""The card, and the JSON-RPC endpoint that it names."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from async_lru import alru_cache
+from fastapi import APIRouter, Depends, Request, Response
+
+from services.manager.builds.service import Builds
+from services.manager.manager import Manager
+from shared.web.app import operator_only
+
+if TYPE_CHECKING:
+    from services.manager.doors.a2a.door import Door
+
+
+def router(manager: Manager, builds: Builds) -> APIRouter:
+    routes = APIRouter(tags=["other tools"], dependencies=[Depends(operator_only)])
+
+    @alru_cache
+    async def door() -> "Door":
+        # The SDK is large, so it loads on the first call, and the manager answers in the meantime.
+        module = await asyncio.to_thread(import_module, "services.manager.doors.a2a.door")
+        opened: Door = module.Door(manager, builds)
+        return opened
+
+    @routes.get("/.well-known/agent-card.json")
+    async def card(request: Request) -> Response:
+        """The team's A2A card."""
+        return (await door()).card(request)
+
+    @routes.post("/a2a")
+    async def call(request: Request) -> Response:
+        """A2A 1.0 over JSON-RPC, with the header `A2A-Version: 1.0`."""
+        return await (await door()).call(request)
+
+    return routes

@@ -1,0 +1,127 @@
+"""Finding a front end's history in the record.
+
+A front end sends the whole chat with each message, and may have edited it. A turn that the record knows stands
+for the messages stored then. Any other is moderated and stored now, as the user's words, whatever its role.
+Every branch of a chat stays in one thread, and the agents see only the branch that was sent.
+"""
+
+import json
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate
+
+from services.manager.doors.chat.request import Turn
+from services.manager.doors.wording import key_of, question, replies_of
+from services.manager.exchange import Answer
+from services.manager.manager import Manager
+from services.manager.recordings.record import message_from
+from shared.messages import History, Message, Sampling, new_id
+from shared.notices import Refused
+from shared.personas import TEAM
+from shared.speaking.script import AS_ASSISTANT, AS_SYSTEM
+from shared.web.guard import OPERATOR
+
+# Older turns are left out unread, which bounds what one request can cost.
+MOST_TURNS = 200
+MOST_CHARACTERS = 200_000
+_SENDERS = {"system": AS_SYSTEM, "user": "user", "assistant": AS_ASSISTANT}
+
+
+@dataclass(frozen=True)
+class _Mark:
+    turn: Turn
+    # Names the turn within its thread.
+    key: str
+    # Names it together with the turn before, which tells one chat from another.
+    link: str | None
+
+
+class Chat:
+    def __init__(self, manager: Manager, turns: list[Turn], user: str | None) -> None:
+        self._manager = manager
+        self._user = user
+        self._repeats: Counter[tuple[str, str]] = Counter()
+        self._before = ""
+        *earlier, self._last = map(self._mark, turns)
+        instructions = [mark for mark in earlier if mark.turn.role == "system"]
+        said = earlier[len(instructions) :]
+        sizes = accumulate(len(mark.turn.text) for mark in reversed(said[-MOST_TURNS:]))
+        self._omitted = len(said) - sum(size <= MOST_CHARACTERS for size in sizes)
+        self._earlier = [*instructions, *said[self._omitted :]]
+        self.thread_id = new_id()
+
+    async def open(self, recipient: str, sampling: Sampling) -> tuple[Message, History]:
+        """The message to send, and what its recipients may see."""
+        asked = question(recipient, self._last.turn.text, sampling=sampling)
+        known = await self._find()
+        history = History(omitted=self._omitted)
+        for mark in self._earlier:
+            if rows := known.get(mark.key):
+                messages = [message_from(row) for row in rows if row["kind"] == "said"]
+            else:
+                messages = [await self._keep(mark)]
+            if mark.turn.role == "assistant" and len(messages) == 1 and history.messages:
+                messages[0].in_reply_to = history.messages[-1].id  # That turn may have been edited since.
+            history.messages += messages
+
+        asked.thread_id = self.thread_id
+        for row in known.get(self._last.key, []):
+            if row["digest"] == asked.digest() and row["kind"] != "blocked":
+                asked.id = row["id"]
+                return asked, history
+        await self._note(self._last, [asked.id])
+        return asked, history
+
+    async def close(self, text: str, answer: Answer) -> None:
+        """Note what `text` stands for, since it will come back as a turn of the assistant."""
+        ids = []
+        for reply in replies_of(answer):
+            is_cued = reply.in_reply_to != answer.original_message.id
+            ids += [str(reply.in_reply_to), reply.id] if is_cued else [reply.id]
+        await self._note(self._mark(Turn("assistant", text.strip(), "the answer")), ids)
+
+    def _mark(self, turn: Turn) -> _Mark:
+        self._repeats[turn.role, turn.text] += 1
+        key = key_of(turn.role, turn.text, self._repeats[turn.role, turn.text])
+        if turn.role == "system":  # Many chats share one, and some front ends put the time in it.
+            return _Mark(turn, key, None)
+        link, self._before = key_of(self._user, self._before, turn.role, turn.text), turn.text
+        return _Mark(turn, key, link)
+
+    async def _find(self) -> dict[str, list[sqlite3.Row]]:
+        """Settle on the thread that shares most with this chat, and return its messages for each known turn."""
+        record, marks = self._manager.record, [*self._earlier, self._last]
+        threads = await record.rows(
+            "SELECT thread_id FROM chat_turns WHERE link IN (SELECT value FROM json_each(?)) "
+            "GROUP BY thread_id ORDER BY count(*) DESC, max(rowid) DESC LIMIT 1",
+            [json.dumps([mark.link for mark in marks])],
+        )
+        known: dict[str, list[sqlite3.Row]] = {}
+        for (self.thread_id,) in threads:
+            for row in await record.rows(
+                "SELECT t.key, m.* FROM chat_turns t, json_each(t.message_ids) listed "
+                "JOIN messages m ON m.id = listed.value "
+                "WHERE t.thread_id = ? AND t.key IN (SELECT value FROM json_each(?)) ORDER BY m.seq",
+                [self.thread_id, json.dumps([mark.key for mark in marks])],
+            ):
+                known.setdefault(row["key"], []).append(row)
+        return known
+
+    async def _keep(self, mark: _Mark) -> Message:
+        turn = mark.turn
+        fields = {"from": _SENDERS[turn.role], "performative": "inform", "threadId": self.thread_id}
+        try:
+            kept = await self._manager.switchboard.keep(question(TEAM, turn.text, **fields), posted_by=OPERATOR)
+        except Refused as refused:
+            refused.problem.error = f"In {turn.place}: {refused}"
+            raise
+        await self._note(mark, [kept.id])
+        return kept
+
+    async def _note(self, mark: _Mark, message_ids: list[str]) -> None:
+        async with self._manager.record.transaction() as transaction:
+            transaction.execute(
+                "REPLACE INTO chat_turns (thread_id, key, link, message_ids) VALUES (?, ?, ?, ?)",
+                [self.thread_id, mark.key, mark.link, json.dumps(message_ids)],
+            )
