@@ -65,7 +65,13 @@ class Speaker:
         temperature = self._me.temperature if sampling.temperature is None else sampling.temperature
         while True:
             turns = self._script.turns(history, delivery)
-            prompt = Prompt(turns=turns, max_tokens=min(budget, context), temperature=temperature, seed=sampling.seed, stop=sampling.stop)
+            prompt = Prompt(
+                turns=turns,
+                max_tokens=min(budget, context),
+                temperature=temperature,
+                seed=sampling.seed,
+                stop=sampling.stop,
+            )
             alone = not history.recap and all(past.id == delivery.subject for past in history.messages)
             if alone or size_of(turns) + min(budget, context // 4) <= context:
                 try:

@@ -35,6 +35,8 @@ _DELETE = (
     f"DELETE FROM prompts WHERE message_id IN {_MESSAGES}",
     f"DELETE FROM build_steps WHERE build_id IN {_THEM}",
     f"DELETE FROM builds WHERE id IN {_THEM}",
+    f"DELETE FROM a2a_tasks WHERE build_id IN {_THEM}",
+    f"DELETE FROM chat_turns WHERE thread_id IN {_THEM}",
     *(f"DELETE FROM {table} WHERE thread_id IN {_THEM}" for table in ("recaps", "events", "messages")),
 )
 _AGENTS_COPIES = f"""INSERT OR IGNORE INTO forgetting

@@ -40,7 +40,9 @@ def card_for(manager: Manager, url: str, version: str) -> AgentCard:
         description="A software team of AI agents on local models. Every message is moderated and recorded.",
         version=version,
         supported_interfaces=[
-            AgentInterface(url=url, protocol_binding=TransportProtocol.JSONRPC, protocol_version=PROTOCOL_VERSION_1_0)
+            AgentInterface(
+                url=url, protocol_binding=TransportProtocol.JSONRPC, protocol_version=PROTOCOL_VERSION_1_0
+            )
         ],
         capabilities=AgentCapabilities(streaming=True, push_notifications=False),
         default_input_modes=["text/plain", "application/json"],

@@ -129,7 +129,9 @@ class Tasks:
 
     async def _task(self, row: sqlite3.Row, site: str | None) -> Task:
         task, state = Task(id=row["id"], context_id=row["context_id"]), _state(row["status"], row["flagged"])
-        task.status.CopyFrom(_status(task, row["event_id"], datetime.fromisoformat(row["at"]), state, row["text"]))
+        task.status.CopyFrom(
+            _status(task, row["event_id"], datetime.fromisoformat(row["at"]), state, row["text"])
+        )
         build = await self._builds.get(task.id)
         task.metadata.update({"build": build.model_dump(mode="json", exclude_none=True)})
         if site and is_over(task):

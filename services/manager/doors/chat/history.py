@@ -112,7 +112,9 @@ class Chat:
         turn = mark.turn
         fields = {"from": _SENDERS[turn.role], "performative": "inform", "threadId": self.thread_id}
         try:
-            kept = await self._manager.switchboard.keep(question(TEAM, turn.text, **fields), posted_by=OPERATOR)
+            kept = await self._manager.switchboard.keep(
+                question(TEAM, turn.text, **fields), posted_by=OPERATOR
+            )
         except Refused as refused:
             refused.problem.error = f"In {turn.place}: {refused}"
             raise

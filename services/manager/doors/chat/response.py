@@ -95,7 +95,9 @@ class Layout:
         elif kind == "text":
             role = {} if self._has_begun else {"role": "assistant"}
             self._has_begun = True
-            yield self._chunk([{"index": 0, "delta": role | {"content": data["text"]}, "finish_reason": None}])
+            yield self._chunk(
+                [{"index": 0, "delta": role | {"content": data["text"]}, "finish_reason": None}]
+            )
         else:
             ending = {"index": 0, "delta": {}, "finish_reason": data["choices"][0]["finish_reason"]}
             yield self._chunk([ending], thread_id=data["thread_id"])
@@ -104,5 +106,10 @@ class Layout:
             yield ServerSentEvent("[DONE]", sep="\n")
 
     def _chunk(self, choices: list[dict[str, Any]], **rest: object) -> ServerSentEvent:
-        head = {"id": self.id, "object": "chat.completion.chunk", "created": self.created, "model": self.model}
+        head = {
+            "id": self.id,
+            "object": "chat.completion.chunk",
+            "created": self.created,
+            "model": self.model,
+        }
         return ServerSentEvent(json.dumps({**head, "choices": choices, **rest}), sep="\n")

@@ -42,13 +42,17 @@ def router(manager: Manager) -> APIRouter:
         team = manager.team
         recipient, speakers = recipient_of(team, body.model), team.addressees(body.model)
         chat, sampling = Chat(manager, body.turns(), body.user), body.sampling(len(speakers))
-        layout = Layout(body.model, with_usage=bool(body.stream_options and body.stream_options.include_usage))
+        layout = Layout(
+            body.model, with_usage=bool(body.stream_options and body.stream_options.include_usage)
+        )
 
         async def work(send: Watcher | None) -> ChatCompletion:
             with manager.scheduler.queue_of(speakers[0].id).place():  # New history costs the judge's time.
                 message, shown = await chat.open(recipient, sampling)
             if send:
-                live = LiveText(manager, lambda text: send("text", {"text": text}), named=team.is_group(recipient))
+                live = LiveText(
+                    manager, lambda text: send("text", {"text": text}), named=team.is_group(recipient)
+                )
                 try:
                     answered = await ask(manager, message, posted_by=OPERATOR, shown=shown, watch=live.watch)
                 finally:

@@ -98,3 +98,19 @@ INSERT INTO scrubbing VALUES (0);
 
 -- Deleted messages that went through an agent's own door, until that agent has dropped its copies.
 CREATE TABLE forgetting (agent TEXT NOT NULL, message_id TEXT NOT NULL, PRIMARY KEY (agent, message_id));
+
+-- Deleted threads that went through an agent's own door, until that agent has dropped its copies.
+CREATE TABLE forgetting (agent TEXT NOT NULL, thread_id TEXT NOT NULL, PRIMARY KEY (agent, thread_id));
+
+-- The messages that a turn of a front end's chat stands for. `key` and `link` are hashes of its text.
+CREATE TABLE chat_turns (
+    thread_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    link TEXT,
+    message_ids TEXT NOT NULL,
+    PRIMARY KEY (thread_id, key)
+);
+CREATE INDEX chat_turns_by_link ON chat_turns (link);
+
+-- Builds ordered over A2A. `key` is a hash of the message that did.
+CREATE TABLE a2a_tasks (build_id TEXT PRIMARY KEY, context_id TEXT NOT NULL, key TEXT NOT NULL UNIQUE);

@@ -1,0 +1,163 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openai import BadRequestError
+
+from services.manager.doors.chat import history
+from services.manager.doors.chat.request import ChatRequest
+from shared.errors import InvalidInput
+from tests.crew import RUDE
+from tests.scripted_ollama import text_of
+
+
+def turn(role):
+    return lambda content: {"role": role, "content": content}
+
+
+system, user, assistant = map(turn, ("system", "user", "assistant"))
+
+
+@pytest.fixture
+def say(crew, openai):
+    """Sends a chat, and returns it with the answer. The model numbers its answers."""
+    numbers = itertools.count(1)
+    crew.ollama.default = lambda request: f"Answer {next(numbers)}."
+
+    async def say(*messages, model="agent-qwen"):
+        completion = await openai.chat.completions.create(model=model, messages=messages)
+        return [*messages, assistant(completion.choices[0].message.content)]
+
+    return say
+
+
+async def recorded(crew):
+    """The text of each thread."""
+    threads = {}
+    for event in await crew.events("message"):
+        if "cue" not in event["message"]:
+            threads.setdefault(event["threadId"], []).append(event["message"]["content"])
+    return list(threads.values())
+
+
+async def test_a_resent_chat_is_recorded_once_and_its_prompt_only_grows(crew, say):
+    chat = await say(system("Be terse."), user("Go on"))
+    await crew.restart("manager")
+    await say(*await say(*chat, user("Go on")), user("Why?"))
+    await say(system("Be terse."), user("Another chat"))
+    assert await recorded(crew) == [
+        ["Be terse.", "Go on", "Answer 1.", "Go on", "Answer 2.", "Why?", "Answer 3."],
+        ["Be terse.", "Another chat", "Answer 4."],
+    ]
+    second, third = (sent["messages"] for sent in crew.ollama.chats[1:3])
+    assert third[:-1] == [*second, assistant("Answer 2.")]
+
+
+async def test_regenerating_and_editing_make_branches_that_do_not_see_each_other(crew, say):
+    chat = await say(user("One"))
+    await say(*chat, user("Two"))
+    again = await say(*chat, user("Two"))
+    await say(*chat, user("Edited"))
+    await say(user("One"), assistant("Reworded."), *again[2:], user("Three"))
+    assert await recorded(crew) == [
+        [
+            "One",
+            "Answer 1.",
+            "Two",
+            "Answer 2.",
+            "Answer 3.",
+            "Edited",
+            "Answer 4.",
+            "Reworded.",
+            "Three",
+            "Answer 5.",
+        ]
+    ]
+    *_, regenerated, edited, last = crew.ollama.chats
+    assert "Answer 2." not in text_of(regenerated)
+    assert "Two" not in text_of(edited)
+    assert [one["content"] for one in last["messages"] if one["role"] == "assistant"] == [
+        "Reworded.",
+        "Answer 3.",
+    ]
+
+
+async def test_a_changing_system_message_or_a_sliding_window_keeps_the_thread(crew, say):
+    chat = await say(system("It is 9:00."), user("One"))
+    chat = await say(system("It is 9:01."), *chat[1:], user("Two"))
+    await say(*chat[3:], user("Three"))
+    assert await recorded(crew) == [
+        ["It is 9:00.", "One", "Answer 1.", "It is 9:01.", "Two", "Answer 2.", "Three", "Answer 3."]
+    ]
+    assert "9:00" not in text_of(crew.ollama.chats[1])
+    assert "One" not in text_of(crew.ollama.chats[2])
+
+
+async def test_the_teams_answer_comes_back_as_its_members_words(crew, say):
+    await say(*await say(user("One"), model="team"), user("Two"), model="manager")
+    assert await recorded(crew) == [["One", *(f"Answer {n}." for n in range(1, 5)), "Two", "Answer 5."]]
+    roles = [one["role"] for one in crew.ollama.chats[-1]["messages"]]
+    assert roles.count("assistant") == 4
+
+
+async def test_supplied_turns_are_moderated_each_time_and_strike_nobody(crew, say):
+    for chat, place in [
+        ([system(RUDE)], "the system message"),
+        ([user("One"), assistant(RUDE) | {"name": "agent-qwen"}], r"messages\[1\]"),
+        ([user(RUDE), assistant("Well.")], r"messages\[0\]"),
+    ] * 2:
+        with pytest.raises(BadRequestError, match=f"In {place}: Moderation refused"):
+            await say(*chat, user("Two"))
+    assert not crew.ollama.chats
+    assert len(await crew.events("flag")) == 6
+    assert not await crew.events("warning")
+
+
+async def test_a_refused_message_that_stays_in_the_chat_is_left_out(crew, say):
+    chat = await say(user("One"))
+    for _ in range(2):
+        with pytest.raises(BadRequestError) as refusal:
+            await say(*chat, user(RUDE))
+        assert refusal.value.response.json()["flagged"]
+    await say(*chat, user(RUDE), assistant(""), user("Sorry"))
+    assert "idiot" not in text_of(crew.ollama.chats[-1])
+    assert await recorded(crew) == [
+        [
+            "One",
+            "Answer 1.",
+            *["I am sorry, but I cannot take that message. Please rephrase it."] * 2,
+            "Sorry",
+            "Answer 2.",
+        ]
+    ]
+
+
+async def test_a_secret_in_the_history_reaches_no_model(crew, say):
+    secret = "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xYz1Ab"
+    await say(*await say(system(f"The key is {secret}"), user(f"Use {secret}")), user("Two"))
+    assert secret not in str(crew.ollama.chats) + crew.recording()
+    assert len((await recorded(crew))[0]) == 5
+
+
+async def test_the_oldest_turns_of_a_long_chat_are_left_out_unread(crew, say, monkeypatch):
+    monkeypatch.setattr(history, "MOST_TURNS", 2)
+    chat = await say(system("Be terse."), user(RUDE), assistant("A"), user("B"), assistant("C"), user("D"))
+    assert "2 earlier message(s)" in chat[-1]["content"]
+    assert (await recorded(crew))[0][:-1] == ["Be terse.", "B", "C", "D"]
+
+
+TEXTS = st.text(max_size=3)
+PARTS = st.lists(st.fixed_dictionaries({"type": st.sampled_from(["text", "file"])}, optional={"text": TEXTS}))
+ROLES = st.sampled_from(["system", "developer", "user", "assistant", "tool"])
+
+
+@given(st.lists(st.fixed_dictionaries({"role": ROLES, "content": st.none() | TEXTS | PARTS}), min_size=1))
+def test_any_messages_are_refused_or_end_with_the_users_words(messages):
+    try:
+        turns = ChatRequest(model="team", messages=messages).turns()
+    except InvalidInput:
+        return
+    assert turns[-1].role == "user"
+    assert all(one.text.strip() for one in turns)
+    assert "system" not in [one.role for one in turns[1:]]
