@@ -36,7 +36,11 @@ def router(manager: Manager) -> APIRouter:
         member = team.member(name)
         return ChatModel(id=member.id, name=member.name, description=member.role, created=started)
 
-    @routes.post("/chat/completions", response_model=ChatCompletion)
+    @routes.post(
+        "/chat/completions",
+        response_model=ChatCompletion,
+        responses={200: {"content": {"text/event-stream": {}}}},
+    )
     async def complete(body: ChatRequest, request: Request) -> Response:
         """OpenAI's chat API. The chat is moderated and recorded like any other thread."""
         team = manager.team
