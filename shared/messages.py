@@ -108,6 +108,17 @@ class Cue(Wire):
         return self.model_dump(include=set(Cue.model_fields), exclude_none=True)
 
 
+class Sampling(Wire):
+    """How the model writes the reply, in place of the agent's own settings."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    max_tokens: int | None = Field(None, ge=1)
+    temperature: float | None = Field(None, ge=0, le=2)
+    seed: int | None = Field(None, ge=-(2**63), lt=2**63)
+    stop: list[Annotated[str, StringConstraints(min_length=1, max_length=200)]] = Field([], max_length=32)
+
+
 class Message(Wire):
     sender: Name = Field(validation_alias="from", serialization_alias="from")
     recipient: Recipients = Field(validation_alias="to", serialization_alias="to")
@@ -119,6 +130,7 @@ class Message(Wire):
     thread_id: Annotated[Id | None, UNLESS_BLANK] = None
     in_reply_to: Annotated[Id | None, UNLESS_BLANK] = None
     cue: Cue | None = None
+    sampling: Sampling | None = None
 
     @field_validator("metadata")
     @classmethod
