@@ -1,6 +1,7 @@
 """The card, and the JSON-RPC endpoint that it names."""
 
 import asyncio
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ def router(manager: Manager, builds: Builds) -> APIRouter:
 
     @alru_cache
     async def door() -> "Door":
+        os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")  # Its deprecated tracing.
         # The SDK is large, so it loads on the first call, and the manager answers in the meantime.
         module = await asyncio.to_thread(import_module, "services.manager.doors.a2a.door")
         opened: Door = module.Door(manager, builds)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
+from typing import Any
 
 from a2a.types import (
     ListTasksRequest,
@@ -83,7 +84,8 @@ class Tasks:
         """The task, each step of its build, its files, and last its outcome."""
         row = await self._row(task_id)
         yield (task := await self._task(row, site))
-        ids, after = {"task_id": task.id, "context_id": task.context_id}, row["event_id"]
+        ids: dict[str, Any] = {"task_id": task.id, "context_id": task.context_id}
+        after = row["event_id"]
         while not is_over(task):
             await wait(self._record.wait_past(after))
             known = self._record.last_event

@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+
+# With its deprecated tracing on, the A2A SDK warns as it is imported.
+os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
 
 
 @pytest.fixture
