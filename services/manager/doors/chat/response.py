@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 from sse_starlette import ServerSentEvent
 
+from services.manager.doors.chat.errors import openai_error
 from services.manager.doors.wording import replies_of
 from services.manager.exchange import Answer
 from shared.messages import Wire, new_id
@@ -89,8 +90,7 @@ class Layout:
 
     def frames(self, kind: str, data: dict[str, Any]) -> Iterator[ServerSentEvent]:
         if kind == "error":
-            # Within a stream, clients show an error's text only in this shape.
-            failure = {"message": data["error"], "type": "server_error", "code": str(data["status"])}
+            failure = openai_error(data["error"], data["status"])
             yield ServerSentEvent(json.dumps({"error": failure}), sep="\n")
         elif kind == "text":
             role = {} if self._has_begun else {"role": "assistant"}

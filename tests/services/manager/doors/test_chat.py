@@ -81,9 +81,10 @@ async def test_what_cannot_be_given_is_refused_by_name(crew, openai):
         ({"messages": [{"role": "user", "content": [picture]}]}, "text only"),
         ({"messages": [*HELLO, {"role": "assistant", "content": "It is"}]}, "must be the user"),
     ]:
-        with pytest.raises(BadRequestError, match=cause) as refusal:
+        with pytest.raises(BadRequestError, match=cause):
             await asking(openai, **fields)
-        assert isinstance(refusal.value.response.json()["error"], str)
+        plain = await crew.post("/v1/chat/completions", {"model": "manager", "messages": HELLO, **fields})
+        assert cause in plain.json()["error"]
     assert not crew.ollama.chats
     assert not await crew.events()
 

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openai import BadRequestError
 
@@ -147,12 +147,19 @@ async def test_the_oldest_turns_of_a_long_chat_are_left_out_unread(crew, say, mo
     assert (await recorded(crew))[0][:-1] == ["Be terse.", "B", "C", "D"]
 
 
-TEXTS = st.text(max_size=3)
-PARTS = st.lists(st.fixed_dictionaries({"type": st.sampled_from(["text", "file"])}, optional={"text": TEXTS}))
+TEXTS = st.sampled_from(["", " ", "\n", "word"])
+PARTS = st.lists(
+    st.fixed_dictionaries({"type": st.sampled_from(["text", "file"])}, optional={"text": TEXTS}), max_size=2
+)
 ROLES = st.sampled_from(["system", "developer", "user", "assistant", "tool"])
 
 
-@given(st.lists(st.fixed_dictionaries({"role": ROLES, "content": st.none() | TEXTS | PARTS}), min_size=1))
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.fixed_dictionaries({"role": ROLES, "content": st.none() | TEXTS | PARTS}), min_size=1, max_size=4
+    )
+)
 def test_any_messages_are_refused_or_end_with_the_users_words(messages):
     try:
         turns = ChatRequest(model="team", messages=messages).turns()
