@@ -99,9 +99,6 @@ INSERT INTO scrubbing VALUES (0);
 -- Deleted messages that went through an agent's own door, until that agent has dropped its copies.
 CREATE TABLE forgetting (agent TEXT NOT NULL, message_id TEXT NOT NULL, PRIMARY KEY (agent, message_id));
 
--- Deleted threads that went through an agent's own door, until that agent has dropped its copies.
-CREATE TABLE forgetting (agent TEXT NOT NULL, thread_id TEXT NOT NULL, PRIMARY KEY (agent, thread_id));
-
 -- The messages that a turn of a front end's chat stands for. `key` and `link` are hashes of its text.
 CREATE TABLE chat_turns (
     thread_id TEXT NOT NULL,
