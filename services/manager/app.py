@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from services.manager.builds import routes as build_routes
 from services.manager.builds.service import Builds
 from services.manager.dashboard.routes import serve_dashboard
+from services.manager.doors.routes import open_doors
 from services.manager.manager import Manager, open_manager
 from services.manager.routes import (
     discussions,
@@ -60,5 +61,6 @@ def create_app(manager: Manager, builds: Builds) -> FastAPI:
     ):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
+    open_doors(app, manager, builds)
     serve_dashboard(app)
     return app
