@@ -1,5 +1,7 @@
 """The `homecrew` command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -82,6 +84,10 @@ app.add_typer(flag_commands, name="flags")
 
 
 def main() -> None:
+    # Most of a command's time is importing. That leaves no garbage to look for, and needs no command line of httpx's.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a character must not lose the reply.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
