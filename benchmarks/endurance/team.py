@@ -28,6 +28,7 @@ class Team(Rig):
             "HOMECREW_CLASSIFIER": "off",
         }
         super().__init__(folder, name, **ours | settings)
+        self.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Users' commands are compiled once.
         (self.home / "policy.toml").write_text("[strikes]\nlimit = 1000000\n")
 
     def url(self, path: str, member: str = "manager") -> str:

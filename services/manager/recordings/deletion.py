@@ -11,7 +11,7 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Self
 
 from pydantic import Field
@@ -105,7 +105,7 @@ class Eraser:
             sql = (
                 "SELECT thread_id FROM events WHERE thread_id NOT NULL GROUP BY thread_id HAVING max(at) < ?"
             )
-            return await self._column(f"{sql} ORDER BY max(id)", which.isoformat())
+            return await self._column(f"{sql} ORDER BY max(id)", _as_stored(which))
         found = await self._column("SELECT thread_id FROM events WHERE thread_id = ? LIMIT 1", which)
         # While a deletion is unfinished, asking again finishes it.
         if not (
@@ -137,7 +137,7 @@ class Eraser:
                 await held.enter_async_context(self.messages.threads[thread_id])
             if isinstance(which, datetime):  # One may have gone on since it was found.
                 sql = f"SELECT value FROM {_THEM} WHERE (SELECT max(at) FROM events WHERE thread_id = value) < ?2"
-                ids = await self._column(sql, json.dumps(ids), which.isoformat())
+                ids = await self._column(sql, json.dumps(ids), _as_stored(which))
             if not ids:
                 return
             await self._count(ids, deletion)
@@ -178,3 +178,7 @@ class Eraser:
 
     async def _column(self, sql: str, *parameters: object) -> list[str]:
         return [value for (value,) in await self.record.rows(sql, parameters)]
+
+
+def _as_stored(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat()

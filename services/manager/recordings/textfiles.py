@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 _START = re.compile(rb'^(?:\[[^]\n]+\] #|\{"event": )(\d+)[ ,]', re.M)
-_THREAD = re.compile(rb" \[thread (\S+)\]\s*$")
+_THREAD = re.compile(rb" \[thread (\S+)\]\s*$", re.M)
 _LONGEST_ENTRY = 2_000_000
 
 
@@ -39,7 +39,7 @@ def last_event_in(path: Path) -> int:
 
 def erase(path: Path, threads: Mapping[str, int]) -> None:
     """Take out each thread's entries up to the event given for it, all at once. A file left empty goes too."""
-    if not path.is_file():
+    if not (path.is_file() and _may_hold(path, threads)):
         return
     path = path.resolve()
     draft = path.with_name(f".{path.name}.draft")
@@ -69,6 +69,16 @@ def flush(paths: Iterable[Path]) -> None:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def _may_hold(path: Path, threads: Mapping[str, int]) -> bool:
+    """Passes over a recording far more quickly than reading it line by line."""
+    with path.open("rb") as file:
+        while lines := file.read(2**20) + file.readline():
+            named = (name.decode(errors="replace") for name in set(_THREAD.findall(lines)))
+            if b'{"event": ' in lines or not lines.endswith(b"\n") or not threads.keys().isdisjoint(named):
+                return True
+    return False
 
 
 def _kept(lines: Iterable[bytes], threads: Mapping[str, int]) -> Iterator[bytes]:

@@ -1,31 +1,19 @@
 """Backing the record up, and deleting threads from it."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from services.manager.manager import Manager
 from services.manager.recordings.backup import backup
 from services.manager.recordings.deletion import Deletion
 from shared.errors import InvalidInput
+from shared.spellings import Moment
 from shared.web.app import operator_only
 
 _SQLITE = "application/vnd.sqlite3"
-
-
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("is out of range") from None
-
-
-Moment = Annotated[
-    datetime, AfterValidator(_in_utc), Field(description="A date or a time; UTC without a zone.")
-]
 
 
 class Exactly(BaseModel):
@@ -62,7 +50,7 @@ def router(manager: Manager) -> APIRouter:
 
     @routes.delete("/threads")
     async def delete_older(query: Annotated[Older, Query()]) -> Deletion:
-        """Delete every thread in which nothing has been recorded since a time."""
+        """Delete every thread in which nothing has been recorded since a time, which is UTC without a zone."""
         return await manager.eraser.delete(query.before)
 
     return routes

@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from services.manager.conversations.export import as_markdown
@@ -13,6 +12,7 @@ from services.manager.recordings.transcripts import save_transcript
 from shared.errors import Failed
 from shared.messages import Cue, Message, Text, Wire
 from shared.personas import MANAGER, TEAM
+from shared.spellings import ANY_CASE
 from shared.web.app import json_response, operator_only, while_connected
 from shared.web.guard import OPERATOR
 
@@ -59,8 +59,14 @@ def router(manager: Manager) -> APIRouter:
     async def thread(thread_id: str) -> Thread:
         return Thread(id=thread_id, messages=await manager.messages.thread(thread_id))
 
-    @routes.get("/threads/{thread_id}/export", response_class=PlainTextResponse)
-    async def export(thread_id: str, format: Literal["markdown", "json"] = "markdown") -> Response:
+    @routes.get(
+        "/threads/{thread_id}/export",
+        response_model=Thread,
+        responses={200: {"content": {"text/markdown": {}}}},
+    )
+    async def export(
+        thread_id: str, format: Annotated[Literal["markdown", "json"], ANY_CASE] = "markdown"
+    ) -> Response:
         whole = await thread(thread_id)
         if format == "json":
             return json_response(whole)

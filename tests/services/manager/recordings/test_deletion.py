@@ -1,7 +1,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import pytest
 
@@ -60,7 +60,8 @@ async def test_old_threads_go_and_the_files_still_match_the_record(idle_crew):
     latest = {event["threadId"]: event["at"] for event in await crew.events() if "threadId" in event}
     recent = {thread for thread, at in latest.items() if at >= f"{limit:%Y-%m-%dT%H:%M:%S}"}
 
-    planned = (await crew.get("/deletion", params={"before": limit.isoformat()})).json()
+    in_india = limit.astimezone(timezone(timedelta(hours=5.5)))
+    planned = (await crew.get("/deletion", params={"before": in_india.isoformat()})).json()
     assert (await crew.call("DELETE", "/threads", params={"before": limit.isoformat()})).json() == planned
     assert 0 < planned["threads"] == len(latest) - len(recent)
     assert {one["id"] for one in (await crew.get("/threads?limit=1000")).json()["threads"]} == recent
@@ -98,6 +99,22 @@ async def test_an_agent_that_was_away_forgets_when_it_is_back(crew):
         return not await files_with(crew, "pelican")
 
     assert await until(is_forgotten)
+
+
+async def test_a_note_that_is_handed_over_again_does_not_bring_a_thread_back(idle_crew):
+    crew, journal = await idle_crew.start("agent-qwen"), idle_crew.home / "data/agents/agent-qwen.db"
+    await crew.post("/message", message("A pelican", threadId="t"), at="agent-qwen")
+    await crew.stop()
+    before_the_handover = journal.read_bytes()
+    await crew.start("manager", "agent-qwen")
+    await until(lambda: crew.events("message"))
+    await crew.post("/agents/agent-qwen/sync")
+    await crew.stop("agent-qwen")
+    journal.write_bytes(before_the_handover)
+    await delete(crew, "t")
+    await crew.start("agent-qwen")
+    await crew.post("/agents/agent-qwen/sync")
+    assert await files_with(crew, "pelican") == set()
 
 
 async def test_an_interrupted_deletion_says_so_and_is_finished_at_the_next_start(idle_crew, monkeypatch):
