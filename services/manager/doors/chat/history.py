@@ -16,7 +16,7 @@ from services.manager.doors.wording import key_of, question, replies_of
 from services.manager.exchange import Answer
 from services.manager.manager import Manager
 from services.manager.recordings.record import message_from
-from shared.messages import History, Message, Sampling, new_id
+from shared.messages import MAX_CONTENT, History, Message, Sampling, new_id
 from shared.notices import Refused
 from shared.personas import TEAM
 from shared.speaking.script import AS_ASSISTANT, AS_SYSTEM
@@ -45,10 +45,12 @@ class Chat:
         self._before = ""
         *earlier, self._last = map(self._mark, turns)
         instructions = [mark for mark in earlier if mark.turn.role == "system"]
-        said = earlier[len(instructions) :]
+        # A front end keeps a turn that was refused for its size, which must not end the chat.
+        said = [mark for mark in earlier[len(instructions) :] if len(mark.turn.text) <= MAX_CONTENT]
         sizes = accumulate(len(mark.turn.text) for mark in reversed(said[-MOST_TURNS:]))
-        self._omitted = len(said) - sum(size <= MOST_CHARACTERS for size in sizes)
-        self._earlier = [*instructions, *said[self._omitted :]]
+        kept = sum(size <= MOST_CHARACTERS for size in sizes)
+        self._earlier = [*instructions, *said[len(said) - kept :]]
+        self._omitted = len(earlier) - len(self._earlier)
         self.thread_id = new_id()
 
     async def open(self, recipient: str, sampling: Sampling) -> tuple[Message, History]:

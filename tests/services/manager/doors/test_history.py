@@ -1,9 +1,10 @@
 import itertools
+import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openai import BadRequestError
+from openai import APIStatusError, BadRequestError
 
 from services.manager.doors.chat import history
 from services.manager.doors.chat.request import ChatRequest
@@ -145,6 +146,22 @@ async def test_the_oldest_turns_of_a_long_chat_are_left_out_unread(crew, say, mo
     chat = await say(system("Be terse."), user(RUDE), assistant("A"), user("B"), assistant("C"), user("D"))
     assert "2 earlier message(s)" in chat[-1]["content"]
     assert (await recorded(crew))[0][:-1] == ["Be terse.", "B", "C", "D"]
+
+
+async def test_a_turn_that_was_too_large_does_not_end_the_chat(crew, say):
+    large = user("word " * 30_000)
+    with pytest.raises(APIStatusError, match=r"413.*100,000"):
+        await say(large)
+    assert (await say(large, user("Shorter")))[-1]["content"].startswith("Answer 1.")
+
+
+async def test_half_a_character_is_refused(crew):
+    half = user("A \ud83d")
+    for messages in ([half], [half, user("Two")]):
+        body = json.dumps({"model": "manager", "messages": messages})
+        assert (await crew.call("POST", "/v1/chat/completions", content=body)).status_code == 400
+    body = json.dumps({"model": "manager", "messages": [user("One")], "stop": half["content"]})
+    assert (await crew.call("POST", "/v1/chat/completions", content=body)).status_code == 400
 
 
 TEXTS = st.sampled_from(["", " ", "\n", "word"])
