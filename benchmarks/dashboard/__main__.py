@@ -30,22 +30,24 @@ SEARCHES = {
     "a rare word": "sensor_playlist3",
     "no match": "zebra",
 }
-# Resolves with the page's clock once `selector` matches and the frame that shows it is drawn.
-WATCH = """globalThis.shown = (selector) => new Promise((resolve) => {
+# `shown` gives the page's clock once `selector` matches and the frame that shows it is drawn.
+WATCH = """globalThis.matched = (selector) => new Promise((resolve) => {
     const observer = new MutationObserver(() => {
-        if (!document.querySelector(selector)) return;
-        observer.disconnect();
-        requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+        if (document.querySelector(selector)) resolve(observer.disconnect());
     });
     observer.observe(document, { childList: true, subtree: true, attributes: true });
-});"""
+});
+globalThis.shown = async (selector) => {
+    await matched(selector);
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    return performance.now();
+};"""
 SEARCH = """async (words) => {
-    const input = document.querySelector("input[type=search]");
-    const [start, asking] = [performance.now(), shown(".threads [aria-busy=true]")];
-    const found = shown(".threads [aria-busy=false]");
+    const [input, start] = [document.querySelector("input[type=search]"), performance.now()];
     input.value = words;
     input.dispatchEvent(new Event("input"));
-    return (await Promise.all([asking, found]))[1] - start;
+    await matched(".threads [aria-busy=true]");
+    return (await shown(".threads [aria-busy=false]")) - start;
 }"""
 
 

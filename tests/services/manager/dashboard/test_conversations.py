@@ -110,6 +110,7 @@ async def test_a_reply_can_be_stopped_and_a_refused_text_is_given_back(crew, pag
     await expect(page.locator(".draft")).to_contain_text("Well.")
     await page.get_by_role("button", name="Stop").click()
     assert await until(crew.ollama.abandoned.is_set)
+    await expect(page.get_by_role("log")).to_contain_text("Project Navigator was interrupted.")
     await expect(box(page)).to_have_value("")
 
     await say(page, RUDE)
@@ -152,4 +153,18 @@ async def test_long_threads_and_lists_come_in_pages(crew, page):
     await expect(page.get_by_text("Remark 10.")).to_be_in_viewport()
 
     await page.get_by_role("button", name="Older").click()
-    await expect(page.get_by_role("navigation", name="Threads").get_by_role("listitem")).to_have_count(3)
+    threads = page.get_by_role("navigation", name="Threads").get_by_role("listitem")
+    await expect(threads).to_have_count(3)
+
+    await page.get_by_role("link", name="New", exact=True).click()
+    await page.get_by_role("searchbox").fill("start")
+    await threads.filter(has=page.locator("mark")).click()
+    await expect(bodies(page).filter(has_text="The start.")).to_be_in_viewport()
+
+
+async def test_a_message_to_the_team_is_tried_again_for_whoever_failed(crew, page):
+    crew.ollama.say("One.", "Two.", "Three.", (500, "crashed"), "Four.")
+    await page.visit("/conversations/new")
+    await say(page, "Count.")
+    await page.get_by_role("button", name="Try again").click()
+    await expect(bodies(page)).to_have_text(["Count.", "One.", "Two.", "Three.", "Four."])

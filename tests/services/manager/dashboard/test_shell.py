@@ -86,6 +86,12 @@ async def test_no_event_is_lost_or_doubled_over_restarts_and_in_a_hidden_tab(cre
     await expect(page.get_by_text("The manager is away")).to_be_hidden()
     assert await page.evaluate("heard") == [event["id"] for event in await crew.events()]
 
+    await crew.stop("manager")
+    await expect(page.get_by_text("The manager is away")).to_be_visible()
+    await page.get_by_role("link", name="Moderation").click()
+    await crew.start("manager")
+    await expect(page.get_by_text("Nothing is flagged")).to_be_visible()
+
 
 async def test_an_idle_page_has_no_timer_that_calls_and_no_animation(crew, page):
     await page.clock.install()

@@ -85,3 +85,14 @@ async def test_no_mix_of_markdown_and_markup_makes_anything_active(crew, page):
     assert await page.evaluate(RENDER_MANY, [*signs, *markup(crew.ollama.url), "!", "\\", "[a]: "]) == 302
     await expect(page.locator(ACTIVE)).to_have_count(0)
     await expect(page.locator('.markdown a:not([href^="http"])')).to_have_count(0)
+
+
+async def test_code_without_a_fence_keeps_every_character(crew, page):
+    code = "class Area:\n    def __init__(self, a, b):\n        self.size = a*b*2\n\n    unit = 'm'"
+    crew.ollama.say(f"Put this in __init__.py:\n\n{code}\n\nThat is **all**.")
+    await crew.send(threadId="t")
+    await page.visit("/conversations/t")
+    await expect(page.locator(".prose")).to_have_text(
+        ["How is it going?", "Put this in __init__.py:", "That is all."]
+    )
+    assert await page.locator(".code code").text_content() == code

@@ -88,7 +88,7 @@ export function Thread({ id, params }) {
         ${log.hasEarlier && html`<${Button} small class="earlier" onClick=${log.loadEarlier}>Show earlier messages<//>`}
         ${params.tab === "flow"
           ? html`<${Flow} messages=${messages} onOpen=${open} />`
-          : !log.loading && html`<${Timeline} threadId=${id} entries=${entries} onOpen=${open} />`}
+          : !log.loading && html`<${Timeline} threadId=${id} events=${log.events} entries=${entries} onOpen=${open} />`}
       </div>
     </div>
     <footer>

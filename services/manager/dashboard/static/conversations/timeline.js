@@ -10,6 +10,7 @@ import { Advice, Button, Empty } from "../ui/index.js";
 import { Draft, Message } from "./message.js";
 import { forms, outbox, send } from "./outbox.js";
 
+const ABANDONED = "The reply was abandoned.";
 const ENDINGS = {
   decision: "The discussion ended with a decision.",
   repetition: "The discussion ended, since it had begun to repeat itself.",
@@ -20,7 +21,7 @@ const ENDINGS = {
 
 /** For each kind of event that is not a message: its words, and their tone. */
 const NOTES = {
-  failure: (data, name) => [`${name} did not answer. ${data.error}`, "warn"],
+  failure: ({ error }, name) => (error === ABANDONED ? [`${name} was interrupted.`] : [`${name} did not answer. ${error}`, "warn"]),
   warning: (data, name) => [`${name} has strike ${data.warningCount} of ${data.maxWarnings}.`, "bad"],
   shutdown: (data, name) => [`${name} is shut down.`, "bad"],
   overturned: () => ["A flag was overturned."],
@@ -40,25 +41,35 @@ function Note({ event, unanswered }) {
   const { kind, data, threadId } = event;
   const [text, tone] = NOTES[kind](data, useTeam().nameOf(data.agent ?? ""));
   return html`<div class=${classes("note", tone)}>
-    <p>${kind === "build" && html`<a href=${link(["builds", threadId])}>Build</a> `}${kind === "build" ? " " : ""}<${Advice} text=${text} /></p>
+    ${kind === "build" && html`<a href=${link(["builds", threadId])}>Build</a>`}
+    <p><${Advice} text=${text} /></p>
     ${unanswered && html`<${Button} small onClick=${() => void send("message", unanswered)}>Try again<//>`}
   </div>`;
 }
 
-export function Timeline({ threadId, entries, onOpen }) {
-  const drafts = useStore(live).drafts.filter((draft) => draft.threadId === threadId);
+/** The user's own message that a failed one was, or that it passed on to one of the team. */
+function askedByUser(events, messageId) {
+  if (events.some((event) => event.kind === "build")) return undefined;
+  const find = (id) => events.find((event) => id && event.message?.id === id)?.message;
+  const failed = find(messageId);
+  return [failed, find(failed?.inReplyTo)].find((message) => message?.from === "user");
+}
+
+export function Timeline({ threadId, events, entries, onOpen }) {
+  const now = useStore(live);
+  const drafts = now.drafts.filter((draft) => draft.threadId === threadId);
   const sending = useStore(outbox).filter(({ message }) => message.threadId === threadId);
+  const isQuiet = !sending.length && !drafts.length && !now.discussions.includes(threadId);
 
   const stored = useMemo(() => {
     const last = entries.at(-1);
-    const isRetryable = !sending.length && last?.kind === "failure" && !entries.some((event) => event.kind === "build");
-    const unanswered = isRetryable && entries.find(({ message }) => message?.id === last.data.messageId && message.from === "user")?.message;
+    const unanswered = isQuiet && last?.kind === "failure" && askedByUser(events, last.data.messageId);
     return entries.map((event) =>
       event.message
         ? html`<${Message} key=${event.message.id} message=${event.message} verdict=${event.data} onOpen=${onOpen} />`
         : html`<${Note} key=${event.id} event=${event} unanswered=${event === last && unanswered} />`,
     );
-  }, [entries, sending.length]);
+  }, [entries, isQuiet]);
 
   const isStored = ({ message: sent, after }) =>
     entries.some(({ id, message }) => message?.id === sent.id || (id > after && message?.from === "user" && message.content === sent.content));

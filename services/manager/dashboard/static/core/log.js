@@ -1,8 +1,9 @@
 // One thread's events: a page of the latest, earlier pages on request, and new ones as they come.
 
 import { api, query } from "./api.js";
-import { useEvents } from "./events.js";
+import { connection, useEvents } from "./events.js";
 import { useLayoutEffect, useState } from "./preact.js";
+import { useStore } from "./store.js";
 
 function merged(...lists) {
   const byId = new Map(lists.flat().map((event) => [event.id, event]));
@@ -34,7 +35,10 @@ export function useThreadLog(threadId, pageSize = 60) {
     if (!events.length) change(() => ({ events, hasEarlier: false }));
   }
 
-  useLayoutEffect(() => void load(), []);
+  const isOpen = useStore(connection) === "open";
+  useLayoutEffect(() => {
+    if (isOpen && (state.loading || state.error)) load();
+  }, [isOpen]);
   useEvents((event) => {
     if (event.threadId === threadId) change((old) => ({ events: merged(old.events, event) }));
     if (event.kind === "deleted") emptyIfDeleted().catch((error) => change(() => ({ error })));

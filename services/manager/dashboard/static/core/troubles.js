@@ -16,7 +16,7 @@ function byCause(members, field) {
 export function troublesOf(answer) {
   if (!answer) return [];
   const members = membersOf(answer);
-  const names = (who) => (who.length === members.length ? "The team" : list.format(who.map((one) => one.name)));
+  const names = (who) => (members.every((one) => who.includes(one) || one.error) && who.length > 1 ? "The team" : list.format(who.map((one) => one.name)));
   const { downloading, recordingsError } = answer.manager;
   const modelless = byCause(members, "modelError").map((one) => ({ ...one, title: `${names(one.who)} cannot reach a model` }));
   const download = {

@@ -2,7 +2,7 @@
 
 import { locked } from "../core/api.js";
 import { connection, epoch } from "../core/events.js";
-import { html, useEffect, useErrorBoundary, useRef, useState } from "../core/preact.js";
+import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "../core/preact.js";
 import { link, route } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { status } from "../core/team.js";
@@ -23,13 +23,16 @@ const VIEWS = new Map(
 function View({ id, parts, params }) {
   const [{ Component, failure }, setModule] = useState({});
   const [crash] = useErrorBoundary((error) => console.error(error));
-  useEffect(() => {
+  const isOpen = useStore(connection) === "open";
+  useLayoutEffect(() => {
     document.title = `${VIEWS.get(id)} · Homecrew`;
+    // A browser never tries a failed import again, so none is tried while the manager is away.
+    if (!isOpen) return;
     import(`../${id}/view.js`).then(
       (module) => setModule({ Component: module[VIEWS.get(id)] }),
       (error) => setModule({ failure: error }),
     );
-  }, []);
+  }, [isOpen]);
   if (failure ?? crash) {
     const error = new Error(`This view could not be shown: ${(failure ?? crash).message ?? "a file is missing"}`);
     return html`<div class="page"><${ErrorState} error=${error} retry=${() => location.reload()} /></div>`;

@@ -53,7 +53,7 @@ export function Member({ member, usage }) {
   const strikes = html`<span class=${classes(warningCount > 0 && "struck")}>${warningCount} of ${maxWarnings}</span>`;
   const figures = {
     Speed: usage?.tokensPerSecond ? `${number(usage.tokensPerSecond)} tokens/s` : "–",
-    Replies: html`<span title="Since the manager started">${number(usage?.calls ?? 0)}</span>`,
+    Replies: number(usage?.calls ?? 0),
     Strikes: maxWarnings && strikes,
   };
   return html`<article class="card member" aria-label=${name}>

@@ -50,7 +50,7 @@ export function Team() {
   if (!status) return html`<p class="loading">Loading…</p>`;
   return html`<div class="page">
     <header class="row spread">
-      <h1>Team</h1>
+      <div><h1>Team</h1><small>Speed and replies count since the last start.</small></div>
       <${Button} kind="primary" icon="conversations" href=${link(["conversations", "new"], { to: "team" })}>Talk to the team<//>
     </header>
     ${troublesOf(status).map((trouble) => html`<${Trouble} trouble=${trouble} />`)}

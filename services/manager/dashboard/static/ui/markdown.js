@@ -15,16 +15,24 @@ const marked = new Marked({
   renderer: {
     image: ({ raw }) => escaped(raw),
     link: ({ href, raw }) => (/^https?:\/\//i.test(href) ? false : escaped(raw)),
+    strong: ({ raw }) => (/^__\w+__$/.test(raw) ? raw : false), // Python's __init__
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
   },
 });
+
+// Small models often leave the fence out, and Markdown would then drop the code's indentation.
+const isBareCode = ({ type, raw, codeBlockStyle }) =>
+  codeBlockStyle === "indented" || (type === "paragraph" && /\n( {2}|\t)\s*\S/.test(raw));
 
 /** Each outermost block of code, and the markup of what lies between them. */
 function partsOf(text) {
   const parts = [];
   for (const token of marked.lexer(text)) {
-    if (token.type === "code") parts.push({ code: token.text, language: token.lang?.split(/\s/)[0] });
-    else if (parts.at(-1)?.tokens) parts.at(-1).tokens.push(token);
+    const last = parts.at(-1);
+    if (last?.isBare && (isBareCode(token) || token.type === "space")) last.code += token.raw;
+    else if (isBareCode(token)) parts.push({ code: token.raw, isBare: true });
+    else if (token.type === "code") parts.push({ code: token.text, language: token.lang?.split(/\s/)[0] });
+    else if (last?.tokens) last.tokens.push(token);
     else if (token.type !== "space") parts.push({ tokens: [token] });
   }
   return parts.map((part) => (part.tokens ? { markup: marked.parser(part.tokens) } : part));
@@ -47,7 +55,7 @@ function Prose({ markup }) {
 export function Markdown({ text }) {
   return useMemo(() => {
     const parts = parsed(text)?.map(({ markup, code, language }) =>
-      code === undefined ? html`<${Prose} markup=${markup} />` : html`<${Code} text=${code} language=${language} />`,
+      code === undefined ? html`<${Prose} markup=${markup} />` : html`<${Code} text=${code.trimEnd()} language=${language} />`,
     );
     return html`<div class="markdown">${parts ?? html`<p class="plain">${text}</p>`}</div>`;
   }, [text]);
