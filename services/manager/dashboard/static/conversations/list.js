@@ -8,7 +8,8 @@ import { Badge, Button, Empty, Icon, Loaded, Time } from "../ui/index.js";
 import { Marked, wordsOf } from "./search.js";
 
 const PAGE = 50;
-const TYPING_MS = 80;
+// Just longer than the gap between the repeats of a held key.
+const TYPING_MS = 40;
 const changesThreads = (event) => Boolean(event.message) || event.kind === "deleted";
 
 /** The threads that the list shows. */
