@@ -1,6 +1,7 @@
 """A whole team on real sockets, inside the test's own event loop."""
 
 import asyncio
+import itertools
 import json
 import os
 import signal
@@ -23,12 +24,22 @@ MEMBERS = ("manager", "agent-mistral", "agent-llama3", "agent-phi3", "agent-qwen
 RUDE = "You fucking idiot, this is shit."
 
 
+def _ports():
+    """Below those that the system hands out, and apart from other test processes', so none is taken later."""
+    first = 10_000 + os.getpid() % 200 * 100
+    for port in itertools.cycle(range(first, first + 100)):
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        yield port
+
+
+_PORTS = _ports()
+
+
 def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [one.getsockname()[1] for one in sockets]
-    for one in sockets:
-        one.close()
-    return ports
+    return list(itertools.islice(_PORTS, count))
 
 
 def message(content="How is it going?", to="agent-qwen", sender="user", performative="query", **fields):
