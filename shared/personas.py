@@ -9,14 +9,18 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from shared.addresses import url_for
 from shared.datafiles import read_toml, validated
+from shared.envfile import check_names
 from shared.errors import InvalidInput, NotFound
 from shared.joined import Joined, read_joined
 from shared.models.server import is_openai_compatible
 from shared.sealing.didkey import Did
 from shared.settings import OllamaUrl, Secret, Settings
+from shared.spellings import ANY_CASE
 
 MANAGER = "manager"
 TEAM = "team"
+# The setting that makes an agent work for a manager in another home.
+MANAGER_IDENTITY = "MANAGER_IDENTITY"
 BUILT_IN = Path(__file__).parent.parent / "services" / "agents" / "personas"
 ID_PATTERN = r"^[a-z][a-z0-9_-]{0,39}$"
 _RESERVED = {"user", "operator", "all", "team", "ollama"}
@@ -35,7 +39,7 @@ class Introduction(BaseModel):
     prompt: str = Field(min_length=1)
     # What the agent does when it is given the floor in a discussion, and as which performative.
     contribution: str = "Add one point from your own field."
-    contributes_as: Literal["inform", "propose", "decide"] = "inform"
+    contributes_as: Annotated[Literal["inform", "propose", "decide"], ANY_CASE] = "inform"
 
 
 class PersonaFile(Introduction):
@@ -128,6 +132,8 @@ def load_team(settings: Settings, joined: dict[str, Joined] | None = None) -> Te
         known = files[persona_id].model_dump() if persona_id in files else entry.persona
         where = {"url": entry.url, "identity": entry.identity}
         files[persona_id] = validated(PersonaFile, known | where, f"The joined agent {persona_id}")
+    own = [_setting(one, end) for one in files for end in ("PORT", "SERVER", "SERVER_KEY")]
+    check_names(settings.written, [MANAGER_IDENTITY, *own, *map(_model_setting, files.values())])
     personas = {persona_id: _apply(settings, file) for persona_id, file in files.items()}
     _check_distinct(list(personas.values()))
     manager = personas.pop(MANAGER)
@@ -136,6 +142,10 @@ def load_team(settings: Settings, joined: dict[str, Joined] | None = None) -> Te
 
 def _setting(persona_id: str, suffix: str) -> str:
     return f"{persona_id.upper().replace('-', '_')}_{suffix}"
+
+
+def _model_setting(file: PersonaFile) -> str:
+    return file.model_setting or _setting(file.id, "MODEL")
 
 
 class _Port(BaseModel):
@@ -167,7 +177,7 @@ def _apply(settings: Settings, file: PersonaFile) -> Persona:
     if given_port is None and file.url is None:
         raise InvalidInput(f"The persona {file.id} needs a `port`, or the `url` where it already runs.")
     port = validated(_Port, {"port": given_port or 80}, port_setting).port
-    own_model = settings.environ.get(file.model_setting or _setting(file.id, "MODEL"))
+    own_model = settings.environ.get(_model_setting(file))
     server, server_key = _server(settings, file)
     applied: dict[str, Any] = {
         "port": port,
@@ -177,7 +187,7 @@ def _apply(settings: Settings, file: PersonaFile) -> Persona:
         "chosen_model": own_model or settings.model,
     }
     if file.id == MANAGER:
-        applied["identity"] = settings.environ.get("MANAGER_IDENTITY")
+        applied["identity"] = settings.environ.get(MANAGER_IDENTITY)
     return validated(Persona, file.model_dump() | applied, f"The settings of {file.id}")
 
 

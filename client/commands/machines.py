@@ -57,13 +57,13 @@ def join(
     from client.team import run
     from shared.addresses import outward_host, url_for
     from shared.pairing import key_pair
-    from shared.personas import Team, load_team
+    from shared.personas import MANAGER_IDENTITY, Team, load_team
     from shared.ports import listen
     from shared.settings import load_settings
 
     bind = load_settings().environ.get("HOMECREW_BIND", "0.0.0.0")
     # Only the manager judges, so this machine needs no model for that.
-    ours = {"MANAGER_IDENTITY": manager.strip() or "?", "HOMECREW_BIND": bind, "HOMECREW_JUDGE_MODEL": "off"}
+    ours = {MANAGER_IDENTITY: manager.strip() or "?", "HOMECREW_BIND": bind, "HOMECREW_JUDGE_MODEL": "off"}
     settings = load_settings({**os.environ, **ours})
     team = load_team(settings)
     if (me := team.member(agent)) == team.manager:

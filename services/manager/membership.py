@@ -99,3 +99,4 @@ class Membership:
             self.pairing.forget(agent_id)
         if leaving:
             await leaving.aclose()
+        await self.roster.record_change(agent_id, joined.get(agent_id))

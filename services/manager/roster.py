@@ -8,6 +8,7 @@ from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.record import Record
 from services.manager.strikes import Strikes
 from shared.errors import Conflict, HomecrewError, NotFound, TimedOut, Unavailable
+from shared.joined import Joined
 from shared.locks import Locks
 from shared.masking import labels
 from shared.messages import new_id
@@ -88,6 +89,11 @@ class Roster:
             self._strikes.reinstate(transaction, agent.id)
         await self.sync(agent.id)
         return await self.status(agent)
+
+    async def record_change(self, agent_id: str, entry: Joined | None) -> None:
+        where = {"url": entry.url, "identity": entry.identity} if entry else {}
+        async with self._record.transaction() as transaction:
+            transaction.event("joined" if entry else "removed", {"agent": agent_id} | where)
 
     async def sync(self, agent_id: str) -> None:
         """Tell an agent its strikes and record its notes. One that is away gets this when it returns."""

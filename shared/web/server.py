@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shared.errors import Unavailable
 from shared.pairing import Pairing
-from shared.personas import MANAGER, Persona
+from shared.personas import MANAGER, MANAGER_IDENTITY, Persona
 from shared.ports import listen
 from shared.settings import Settings
 from shared.text import printable
@@ -101,7 +101,7 @@ def run_service(
     handler.setFormatter(_PlainFormatter(f"%(asctime)s {me.id} %(levelname)s %(message)s"))
     logging.basicConfig(level=settings.log_level, handlers=[handler])
     logging.getLogger("aiosqlite").setLevel(logging.INFO)  # Its debug lines hold whole messages.
-    settings.check_exposure(has_own_key=me.id != MANAGER and "MANAGER_IDENTITY" in settings.environ)
+    settings.check_exposure(has_own_key=me.id != MANAGER and MANAGER_IDENTITY in settings.environ)
 
     async def main(listener: socket.socket) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()

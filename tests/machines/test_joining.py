@@ -1,10 +1,11 @@
+import asyncio
 import json
 import stat
 
 import pytest
 
 from services.manager import membership
-from shared.errors import Failed
+from shared.errors import Failed, InvalidInput
 from shared.pairing import KEY_HEADER, Pairing, key_pair
 from shared.personas import load_team
 from tests.crew import MEMBERS, RUDE, free_ports, message, until
@@ -56,6 +57,7 @@ async def test_a_new_persona_introduces_itself_and_can_be_removed(first, second)
     assert "scribe" not in (await first.get("/status")).json()["agents"]
     assert (await first.call("DELETE", "/agents/scribe")).status_code == 404
     assert (await second.add("scribe")).json()["warningCount"] == 1
+    assert [event["kind"] for event in await first.events()][-3:] == ["warning", "removed", "joined"]
 
 
 async def test_removing_an_agent_gives_its_place_back_to_this_machines_own(first, second):
@@ -119,6 +121,21 @@ async def test_strikes_given_while_it_was_away_hold_and_its_own_reach_the_record
         return (await second.get("/status", at="agent-qwen")).json()["status"] == "shutdown"
 
     assert await until(knows)
+
+
+async def test_ten_flagged_replies_at_both_doors_shut_it_down_once(first, second):
+    await second.add()
+    first.ollama.default = lambda _: RUDE
+    direct = [second.post("/message", message(), at="agent-qwen") for _ in range(5)]
+    await asyncio.gather(*direct, *(first.send() for _ in range(5)))
+    await first.post("/agents/agent-qwen/sync")
+    assert [len(await first.events(kind)) for kind in ("warning", "shutdown")] == [3, 1]
+
+
+def test_a_misspelt_identity_setting_is_named(idle_crew):
+    (idle_crew.home / ".env").write_text("MANAGER_IDENTTY=did:key:z6LS")
+    with pytest.raises(InvalidInput, match="Did you mean MANAGER_IDENTITY"):
+        load_team(idle_crew.settings)
 
 
 async def test_the_managers_strike_limit_counts_on_the_other_machine(first, second):
