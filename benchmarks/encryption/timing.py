@@ -40,9 +40,7 @@ async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the teams' homes")
     parser.add_argument("--exchanges", type=int, default=1000)
-    parser.add_argument(
-        "--sizes", type=int, nargs="+", default=[2048, 20_480], help="of the message, in bytes"
-    )
+    parser.add_argument("--sizes", type=int, nargs="+", default=[2048], help="of the message, in bytes")
     options = parser.parse_args()
     async with local_client() as http, AsyncExitStack() as stack:
         settings, managers = await stack.enter_async_context(instant_model(options.folder, http)), []

@@ -52,9 +52,9 @@ class Link:
 
         async def listen(alive: Callable[[], None]) -> None:
             nonlocal heard, outcome
-            query = ["pieces"] * bool(on_text) + [f"ticket={ticket}&heard={heard}"] * bool(ticket)
+            path = f"/message?ticket={ticket}&heard={heard}" + ("&pieces" if on_text else "")
             async with (
-                self._asked("POST", f"/message?{'&'.join(query)}", delivery) as response,
+                self._asked("POST", path, delivery) as response,
                 aclosing(lines_of(response, None, None, longest=_LONGEST_LINE)) as lines,
             ):
                 async for line in lines:
@@ -103,10 +103,10 @@ class Link:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     @contextmanager
-    def _ticket(self, delivery: Delivery) -> Iterator[str | None]:
+    def _ticket(self, delivery: Delivery) -> Iterator[str]:
         """What a joined agent keeps the reply under. To any other, a closed connection means stop."""
         if not self._agent.identity:
-            yield None
+            yield ""
             return
         # A resumed build asks for the same step under a new id.
         step = hash((delivery.thread_id, delivery.prompt.model_dump_json())) if delivery.prompt else 0
@@ -189,19 +189,19 @@ class Link:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
-        agent, error = self._agent, HomecrewError()
+        agent = self._agent
+        error: HomecrewError
         try:
             yield
         except (TimeoutError, httpx.HTTPError, ValueError, TypeError) as cause:
             who = f"{agent.id} at {agent.address}"
-            check = "Check the network, and that `homecrew join` runs there"
-            if isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
-                advice = check if agent.identity else f"Start it with `homecrew serve {agent.id}`"
-                error = Unavailable(f"Cannot reach {who}. {advice}.")
+            afar = agent.identity and "Check the network, and that `homecrew join` runs there."
+            is_cut = afar and isinstance(cause, httpx.ReadError)
+            if is_cut or isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout):
+                advice = afar or f"Start it with `homecrew serve {agent.id}`."
+                error = Unavailable(f"Cannot reach {who}. {advice}")
             elif isinstance(cause, TimeoutError):
-                error = TimedOut(
-                    f"{who} went silent. {check if agent.identity else 'Restart it'}; then try again."
-                )
+                error = TimedOut(f"{who} went silent. {afar or 'Restart it, and send the message again.'}")
             else:
                 error = Failed(f"{who} gave no proper answer. See its log, and try again.")
             raise error from cause

@@ -20,7 +20,7 @@ def public_key_of(did: str) -> bytes:
             return public_key
     except ValueError:
         pass
-    raise ValueError("is no identity. Copy the whole did:key:z6LS... that `homecrew identity` prints")
+    raise ValueError("write the whole did:key:z6LS... that `homecrew identity` prints")
 
 
 def key_id_of(did: str) -> str:

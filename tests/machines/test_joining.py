@@ -73,7 +73,7 @@ async def test_removing_an_agent_gives_its_place_back_to_this_machines_own(first
 async def test_a_mistaken_add_says_why_and_changes_nothing(first, second):
     await start_scribe(second, role=RUDE)
     cases = [
-        ({"identity": second.identity()[:-1]}, 400, "no identity"),
+        ({"identity": second.identity()[:-1]}, 400, "whole did:key"),
         ({"identity": second.identity("agent-phi3")}, 502, "another key"),
         ({"identity": key_pair(first.settings, "agent-phi3").did}, 409, "belongs to agent-phi3"),
         ({"url": "127.0.0.1"}, 400, "host:port"),

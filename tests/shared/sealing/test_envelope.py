@@ -27,7 +27,7 @@ def test_a_did_holds_its_key(key):
 
 @given(st.text())
 def test_other_text_is_no_did(text):
-    with pytest.raises(ValueError, match="no identity"):
+    with pytest.raises(ValueError, match="whole did:key"):
         public_key_of(f"did:key:z{text}")
 
 
