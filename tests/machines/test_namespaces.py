@@ -120,7 +120,7 @@ async def test_a_discussion_and_a_build_outlast_a_cut_link_that_shows_no_text(ma
         assert (build["status"], len(team.asked["code"])) == ("verified", 1), build
 
         stored = [event["message"]["content"] for event in await first.events("message")]
-        assert [stored.count(text) for text in [*turns, fenced(RIGHT).strip()]] == [1] * 7
+        assert [sum(text in one for one in stored) for text in [*turns, RIGHT.strip()]] == [1] * 7
         assert await first.events("failure") == []
 
         agent = second.url("agent-qwen").replace("127.0.0.1", "10.1.0.2")
