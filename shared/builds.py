@@ -4,11 +4,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, computed_field, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, computed_field, field_validator, model_validator
 
 from shared.datafiles import read_toml
 from shared.messages import Wire
 from shared.models.chat import Prompt
+from shared.spellings import ANY_CASE, UNLESS_BLANK
 
 MAX_REQUEST = 20_000
 MAX_TEST_FILE = 200_000
@@ -27,13 +28,13 @@ class Order(Wire):
     model_config = ConfigDict(extra="forbid")
 
     request: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_REQUEST)] = ""
-    project: str = Field(pattern=PROJECT_NAME)
-    lang: Language | None = None
+    project: Annotated[str, StringConstraints(strip_whitespace=True, pattern=PROJECT_NAME)]
+    lang: Annotated[Language | None, ANY_CASE, UNLESS_BLANK] = None
     # The user's tests, by file name.
     tests: dict[str, Annotated[str, Field(max_length=MAX_TEST_FILE)]] = Field({}, max_length=20)
     fresh: bool = False
     # Run this phase alone. The request may then be left out, and is the project's latest.
-    phase: PhaseName | None = None
+    phase: Annotated[PhaseName | None, ANY_CASE, UNLESS_BLANK] = None
     rounds: int | None = Field(None, ge=1, le=100)
     max_tokens: int = Field(60_000, ge=1)
     max_seconds: float = Field(3600, gt=0, le=7 * 24 * 3600)
@@ -42,7 +43,12 @@ class Order(Wire):
     # The member who does a phase, and so its model, in place of the usual one.
     agents: dict[PhaseName, Annotated[str, Field(max_length=64)]] = Field(default_factory=dict)
     # A build's id. The project must be new, and starts as a copy of what that build started from.
-    start_from: str | None = Field(None, max_length=128)
+    start_from: Annotated[str, StringConstraints(strip_whitespace=True, max_length=128)] | None = None
+
+    @field_validator("request")
+    @classmethod
+    def _with_plain_line_ends(cls, request: str) -> str:
+        return request.replace("\r\n", "\n")
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

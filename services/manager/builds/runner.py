@@ -144,7 +144,7 @@ class Runner:
             subject = "Start afresh" if state.order.fresh else "Add the owner's tests"
             state.base_commit = await workspace.save(files, subject, OWNER)
             await self._journal.note(
-                f"Building {state.order.project} in {self._toolchain.name}", state.order.request
+                f"Building {state.order.project} ({self._toolchain.name})", state.order.request
             )
         else:
             await self._journal.note("Going on from where it stopped")

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from shared.builds import Order
 from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, fenced
 from tests.crew import RUDE, until
 
@@ -15,6 +16,7 @@ from tests.crew import RUDE, until
         ({"request": " "}, "say what to build"),
         ({"lang": "cobol"}, "lang"),
         ({"tests": {"../test_a.py": ""}}, "not a python test"),
+        ({"prompts": {"genrate": ""}}, "prompts.genrate"),
         ({"phase": "verify"}, "Build it first"),
     ],
 )
@@ -23,6 +25,11 @@ async def test_a_bad_order_is_refused_before_any_work(team, fields, cause):
     assert (response.status_code, cause in response.json()["error"]) == (400, True)
     assert not team.asked
     assert not team.folder().exists()
+
+
+def test_an_order_is_read_as_people_type_it():
+    typed = {"request": "One\r\ntwo ", "project": " app", "lang": "Python", "phase": " "}
+    assert Order.model_validate(typed) == Order(request="One\ntwo", project="app", lang="python")
 
 
 async def test_a_missing_toolchain_is_named_before_a_model_is_asked(idle_crew):

@@ -115,6 +115,15 @@ async def test_one_phase_runs_alone_with_an_edited_prompt_after_a_word_on_existi
     await button(page, "Go ahead").click()
     await expect(outcome(page).get_by_role("listitem").last).to_contain_text("The reviewer approves.")
     assert [text_of(request) for request in team.asked["review"]] == [f"You review code sternly.\n{briefing}"]
+
+    team.says(tests=[fenced(USER_TEST)])
+    await button(page, "Change").click()
+    await expect(page.get_by_role("tab", name="Verify (edited)")).to_be_visible()
+    await expect((await tab(page, "Tests")).get_by_role("region", name="Briefing")).to_contain_text(DOUBLE)
+    await button(page, "Run Tests alone").click()
+    await button(page, "Go ahead").click()
+    await outcome(page).get_by_text("The team's tests: 1 found, 1 passed").click()
+    await expect(outcome(page)).to_contain_text("test_double")
     assert not team.asked["code"]
 
 

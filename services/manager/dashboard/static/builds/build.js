@@ -30,7 +30,7 @@ function Actions({ build, setup }) {
   const post = (action) => () => api.post(path`/builds/${build.id}/${action}`);
   if (!isOver(build)) return html`<${Button} icon="stop" onClick=${post("cancel")}>Cancel<//>`;
   const download = () => api.download(path`/builds/${build.id}/zip`, `${build.project}.zip`);
-  return html`<div class="row">
+  return html`<div class="row build-actions">
     ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume")}>Resume<//>`}
     ${build.headline &&
     html`<${Button} disabled=${!setup} onClick=${() => goOnFrom(build, setup)}>Change<//>
@@ -64,7 +64,7 @@ function Build({ build, params, others }) {
       <pre>${setup?.order.request}</pre>
       <small>In <code>${build.path}</code></small>
     </details>`}
-    <${Outcome} build=${build} latest=${steps.at(-1)} />
+    <${Outcome} build=${build} steps=${steps} />
     <${Tabs} label="This build" tabs=${tabs} value=${tab.id} onChange=${(id) => setParams({ tab: id })} />
     <div class="stack" role="tabpanel" aria-label=${tab.label}>
       <${tab.View} build=${build} setup=${setup} log=${log} steps=${steps} params=${params} others=${others} />

@@ -9,8 +9,10 @@ const Mark = ({ ok }) =>
     <${Icon} name=${ok ? "check" : "close"} />
   </span>`;
 
-const Case = ({ name, status }) =>
-  html`<li class="mono">${status === "skipped" ? html`<${Badge}>skipped<//>` : html`<${Mark} ok=${status === "passed"} />`}${name}</li>`;
+function Case({ name, status }) {
+  const mark = status === "skipped" ? html`<${Badge}>skipped<//>` : html`<${Mark} ok=${status === "passed"} />`;
+  return html`<li class="mono">${mark}${name}</li>`;
+}
 
 function Check({ check: { kind, ok, summary, output, cases = [] }, basis, opensFaults }) {
   const decides = kind === (basis === "starts" ? "start" : basis);

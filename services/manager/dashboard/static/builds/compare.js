@@ -67,7 +67,9 @@ function Table({ builds, setups }) {
       <tr>
         <td />
         ${builds.map(
-          (build) => html`<th scope="col"><a href=${link(["builds", build.id])}>${nameOf(build)}</a> <${Status} build=${build} /></th>`,
+          (build) => html`<th scope="col">
+            <a href=${link(["builds", build.id])}>${nameOf(build)}</a>${" "}<${Status} build=${build} />
+          </th>`,
         )}
       </tr>
     </thead>
@@ -107,16 +109,17 @@ export function Compare({ build, setup, params, others }) {
   const withId = (id) => candidates.find((one) => one.id === id);
   const other = withId(params.with) ?? withId(setup?.order.startFrom) ?? groups["The same request"][0];
   return html`${candidates.length > 0 &&
-    html`<div class="row">
-      <select aria-label="Compare with" value=${other?.id ?? ""} onChange=${(event) => setParams({ with: event.target.value })}>
-        <option value="" disabled>Compare with…</option>
+    html`<label class="row">
+      Compare with
+      <select value=${other?.id ?? ""} onChange=${(event) => setParams({ with: event.target.value })}>
+        <option value="" disabled>Choose a build…</option>
         ${Object.entries(groups).map(
           ([label, group]) => group.length > 0 && html`<optgroup label=${label}>
             ${group.map((one) => html`<option value=${one.id}>${nameOf(one)}: ${one.status}</option>`)}
           </optgroup>`,
         )}
       </select>
-    </div>`}
+    </label>`}
     ${other
       ? html`<${Comparison} builds=${[other, build]} />`
       : html`<${Empty} icon="refresh" title="This request has run once">

@@ -35,7 +35,8 @@ function open(order, phase) {
   go(link(["builds"], { phase }));
 }
 
-export const startOver = () => open({});
+/** A request that was typed and not sent is still there. */
+export const openNew = () => open(draft.get().request && !draft.get().startFrom ? draft.get() : {});
 export const forget = () => draft.set(BLANK);
 
 /** The form for changing a build's project, or for running one phase on it. */

@@ -18,7 +18,8 @@ function ReadyRequests({ projects }) {
   const names = Object.keys(ready);
   const pick = ({ target: { value } }) =>
     value && change({ ...ready[value], project: freeName(value, projects), startFrom: undefined });
-  return html`<select aria-label="Ready request" value=${names.find((name) => ready[name].request === request) ?? ""} onChange=${pick}>
+  const picked = names.find((name) => ready[name].request === request) ?? "";
+  return html`<select aria-label="Ready request" value=${picked} onChange=${pick}>
     <option value="">Ready requests…</option>
     ${Object.entries(LANGUAGES).map(
       ([lang, label]) => html`<optgroup label=${label}>
@@ -38,7 +39,7 @@ function SecondRun({ of }) {
 
 export function OrderForm({ phase }) {
   const order = useStore(draft);
-  const form = useRef();
+  const [form, isBusy] = [useRef(), useRef(false)];
   const [{ error, isSending }, setOutcome] = useState({});
   const projects = useResource("/projects", { refreshOn: (event) => event.kind === "build" }).data ?? [];
   const exists = projects.includes(order.project);
@@ -46,18 +47,26 @@ export function OrderForm({ phase }) {
   async function send(alone) {
     // A phase alone may go on the project's latest request.
     form.current.elements.request.required = !(alone && exists);
-    if (isSending || !form.current.reportValidity()) return;
-    setOutcome({ isSending: true });
+    if (isBusy.current || !form.current.reportValidity()) return;
+    isBusy.current = true;
     try {
       const sent = { ...order, phase: alone };
-      if (!(await isAccepted(sent))) return setOutcome({});
+      if (!(await isAccepted(sent))) return;
+      setOutcome({ isSending: true });
       const build = await api.post("/builds", sent);
       go(link(["builds", build.id]));
       forget();
     } catch (failure) {
       setOutcome({ error: failure });
       form.current?.querySelector(".order-actions").scrollIntoView({ block: "nearest" });
+    } finally {
+      isBusy.current = false;
     }
+  }
+  function clear() {
+    forget();
+    setOutcome({});
+    form.current.elements.request.focus();
   }
   function submit(event) {
     event.preventDefault();
@@ -88,7 +97,7 @@ export function OrderForm({ phase }) {
             list="projects"
             pattern="[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}"
             title="Up to 64 letters, digits, dots, hyphens and underscores"
-            placeholder="A folder under workspace/"
+            placeholder="my-project"
             autocomplete="off"
             autocapitalize="none"
             spellcheck=${false}
@@ -110,6 +119,7 @@ export function OrderForm({ phase }) {
       <div class="order-actions stack">
         ${error && html`<${ErrorState} error=${error} />`}
         <div class="row end">
+          ${(order.request || order.project) && html`<${Button} kind="quiet" onClick=${clear}>Clear<//>`}
           <button class="button primary" aria-busy=${Boolean(isSending)}>${isSending ? "Starting…" : "Build"}</button>
         </div>
       </div>

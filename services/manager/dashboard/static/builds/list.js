@@ -1,7 +1,7 @@
 import { html } from "../core/preact.js";
 import { link } from "../core/router.js";
 import { Button, Loaded, Time } from "../ui/index.js";
-import { startOver } from "./draft.js";
+import { openNew } from "./draft.js";
 import { PHASES, Status } from "./words.js";
 
 const Entry = ({ build, isCurrent }) =>
@@ -14,18 +14,18 @@ const Entry = ({ build, isCurrent }) =>
     </a>
   </li>`;
 
-export const BuildList = ({ builds, current }) =>
-  html`<nav class="build-list stack tight" aria-label="Latest builds">
+export function BuildList({ builds, current }) {
+  const open = builds.data?.find((build) => [build.id, build.project].includes(current));
+  return html`<nav class="build-list stack tight" aria-label="Latest builds">
     <div class="row spread">
       <h2>Builds</h2>
-      <${Button} small icon="plus" onClick=${startOver}>New build<//>
+      ${current && html`<${Button} small icon="plus" onClick=${openNew}>New build<//>`}
     </div>
     <${Loaded} resource=${builds}>
       ${(latest) =>
         latest.length
-          ? html`<ul>
-              ${latest.map((build) => html`<${Entry} key=${build.id} build=${build} isCurrent=${build.id === current} />`)}
-            </ul>`
+          ? html`<ul>${latest.map((build) => html`<${Entry} key=${build.id} build=${build} isCurrent=${build === open} />`)}</ul>`
           : html`<p class="muted">Nothing has been built yet.</p>`}
     <//>
   </nav>`;
+}

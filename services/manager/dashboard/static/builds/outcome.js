@@ -10,17 +10,20 @@ import { BASES, figuresOf, isOver, TONES } from "./words.js";
 
 const LINES_SHOWN = 6;
 
-function Progress({ build, latest }) {
+function Progress({ build, steps }) {
   const { nameOf } = useTeam();
-  const writing = useStore(live).drafts.find((draft) => draft.threadId === build.id);
-  const isAsked = latest?.agent && !latest.calls && !latest.reply;
-  const doing = isAsked ? `${nameOf(latest.agent)}: ${latest.text}` : latest?.reply ? "Checking the reply…" : latest?.text;
-  const lines = isAsked && writing?.text ? writing.text.trimEnd().split("\n").slice(-LINES_SHOWN) : [];
+  const draft = useStore(live).drafts.find((one) => one.threadId === build.id);
+  const { agent, calls, reply, text = "Starting…" } = steps.at(-1) ?? {};
+  const isAsked = agent && !calls && !reply;
+  const doing = isAsked ? `${nameOf(agent)}: ${text}` : reply ? "Checking the reply…" : text;
+  const written = isAsked ? draft?.text : steps.findLast((step) => step.reply)?.reply.content;
+  const lines = (written || "Waiting for the model…").replace(/^\n+/, "").trimEnd().split("\n");
   return html`<div class="build-doing">
-      ${isAsked && html`<${Avatar} id=${latest.agent} />`}
-      <strong role="status">${doing ?? "Starting…"}</strong>
+      ${isAsked && html`<${Avatar} id=${agent} />`}
+      <strong role="status">${doing}</strong>
     </div>
-    ${build.status === "running" && html`<pre class="build-draft" aria-hidden="true">${lines.join("\n")}</pre>`}`;
+    ${build.status === "running" &&
+    html`<pre class="build-draft" aria-hidden="true">${lines.slice(-LINES_SHOWN).join("\n")}</pre>`}`;
 }
 
 function Verdict({ build }) {
@@ -35,8 +38,8 @@ function Verdict({ build }) {
     ${build.report && html`<p class="muted plain">The Overseer's view, which decides nothing: ${build.report}</p>`}`;
 }
 
-export const Outcome = ({ build, latest }) =>
-  html`<section class=${classes("card stack outcome", `is-${TONES[build.status]}`)} aria-label="Outcome">
-    <${isOver(build) ? Verdict : Progress} build=${build} latest=${latest} />
+export const Outcome = ({ build, steps }) =>
+  html`<section class=${classes("card outcome", `is-${TONES[build.status]}`)} aria-label="Outcome">
+    <div class="stack tight"><${isOver(build) ? Verdict : Progress} build=${build} steps=${steps} /></div>
     <${Facts} of=${figuresOf(build)} />
   </section>`;

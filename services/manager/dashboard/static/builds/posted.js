@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "../core/preact.js";
 
 const PAUSE_MS = 400;
 
-/** The answer to posting `body` (nothing while it is null). It follows typing after a pause, and keeps the last answer meanwhile. */
+/** The answer to posting `body`, unless that is null. It follows typing after a pause, and is stale meanwhile. */
 export function usePosted(address, body) {
   const [state, setState] = useState({});
   const [tries, setTries] = useState(0);

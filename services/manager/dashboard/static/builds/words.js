@@ -23,7 +23,7 @@ export const Status = ({ build }) =>
 
 /** Those that are known only at the end are false until then. */
 export function figuresOf(build) {
-  const { usage, models } = build;
+  const [usage, models] = [build.usage, [...new Set(Object.values(build.models))]];
   return {
     Time: isOver(build) && duration(usage.seconds),
     Rounds: number(usage.rounds),
@@ -33,7 +33,7 @@ export function figuresOf(build) {
     Lines: isOver(build) && number(usage.lines),
     "Tokens read": number(usage.promptTokens),
     "Tokens written": number(usage.replyTokens),
-    Models: [...new Set(Object.values(models))].join(", ") || false,
+    Models: models.length > 0 && html`<span class="models">${models.join(", ")}</span>`,
   };
 }
 
