@@ -17,6 +17,7 @@ from tests.building import RIGHT, USER_TEST, WRONG, Builder, fenced, streamed
 from tests.crew import MEMBERS, until
 from tests.needs import need
 
+REQUEST = "Write double(n) in twice.py."
 TESTS = {"test_mine.py": USER_TEST}
 # Stands in for git, and kills the manager that called it just before or after a round's commit.
 GIT = """#!/bin/sh
@@ -92,7 +93,7 @@ async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process
 
     (traps / "before").touch()
     async with manager(crew) as process:
-        build_id = await team.start("Write double(n) in twice.py.", tests=TESTS)
+        build_id = await team.start(REQUEST, tests=TESTS)
         await process.wait()
     assert (team.folder() / "twice.py").read_text() == WRONG
     (team.folder() / "notes.txt").write_text("mine")
@@ -141,7 +142,7 @@ async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(tea
     asked, answered = asyncio.Event(), asyncio.Event()
     team.says(code=[fenced(WRONG), lambda _: asked.set() or [answered, *streamed(fenced(RIGHT))]])
     async with team_on(crew, "--size", 16 << 20, "--tmpfs", small) as root:
-        build_id = await team.start(tests=TESTS)
+        build_id = await team.start(REQUEST, tests=TESTS)
         await until(asked.is_set, 60)
         fill(filler := Path(f"{root}{small}/filler"))
         answered.set()

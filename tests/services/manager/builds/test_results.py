@@ -6,8 +6,6 @@ import shutil
 import zipfile
 from urllib.parse import quote
 
-import pytest
-
 from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, fenced
 from tests.scripted_ollama import text_of
 
@@ -77,19 +75,16 @@ async def test_no_path_or_link_leads_out_of_the_project(team):
     assert (outside / "run.log").read_text() == "private"
 
 
-@pytest.mark.parametrize(
-    ("fields", "replaced", "may_change"),
-    [
+async def test_the_impact_of_an_order_is_told_without_touching_the_folder(team):
+    files = {".gitignore": "*.tmp", "a.tmp": "", "README.md": "Hi", "twice.py": WRONG} | TESTS
+    put(team.folder(), files)
+    for fields, replaced, may_change in [
         ({}, [], ["README.md", "twice.py"]),
         ({"fresh": True}, ["README.md", "test_mine.py", "twice.py"], []),
         ({"tests": {"test_mine.py": "def test_other(): ..."}}, ["test_mine.py"], ["README.md", "twice.py"]),
-    ],
-)
-async def test_the_impact_of_an_order_is_told_without_touching_the_folder(team, fields, replaced, may_change):
-    files = {".gitignore": "*.tmp", "a.tmp": "", "README.md": "Hi", "twice.py": WRONG} | TESTS
-    put(team.folder(), files)
-    answer = await team.crew.post("/builds/impact", {"request": DOUBLE, "project": "app"} | fields)
-    assert answer.json() == {"replaced": replaced, "mayChange": may_change}
+    ]:
+        answer = await team.crew.post("/builds/impact", {"request": DOUBLE, "project": "app"} | fields)
+        assert answer.json() == {"replaced": replaced, "mayChange": may_change}
     assert {path.name for path in team.folder().iterdir()} == set(files)
 
 
