@@ -1,8 +1,12 @@
 """The manager's HTTP API, as the commands use it."""
 
+import asyncio
 import json
+import urllib.error
+import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from http.client import HTTPException
 from typing import Any, Self
 
 import httpx
@@ -17,6 +21,31 @@ _STATUS_SECONDS = 15
 
 class NotRunning(Unavailable):
     pass
+
+
+def team_status(settings: Settings, manager: Persona) -> dict[str, Any]:
+    """Through the standard library, since setting up an httpx client would take a sixth of `homecrew status`."""
+    stranger = Conflict(
+        f"Port {manager.port} is taken by something that does not answer as Homecrew. "
+        f"Free it, or set {manager.port_setting}."
+    )
+    opener = urllib.request.OpenerDirector()  # Bare, so that it follows no proxy and no redirect.
+    opener.add_handler(urllib.request.HTTPHandler())
+    opener.add_handler(urllib.request.HTTPSHandler(context=tls_context()))
+    request = urllib.request.Request(f"{manager.address}/status", headers=bearer(settings.token))
+    try:
+        with opener.open(request, timeout=_STATUS_SECONDS) as answer:
+            response = httpx.Response(answer.status, content=answer.read())
+        body = response.json()
+    except urllib.error.URLError as error:
+        raise NotRunning(f"No team runs at {manager.address}. Start it with `homecrew up`.") from error
+    except (OSError, HTTPException, ValueError) as error:
+        raise stranger from error
+    if response.status_code in (401, 403, 500, 503):
+        raise error_for(response.status_code, error_text(response))
+    if not isinstance(body, dict) or "agents" not in body:
+        raise stranger
+    return body
 
 
 class Api:
@@ -60,23 +89,7 @@ class Api:
                     write(piece)
 
     async def status(self) -> dict[str, Any]:
-        manager = self.team.manager
-        stranger = Conflict(
-            f"Port {manager.port} is taken by something that does not answer as Homecrew. "
-            f"Free it, or set {manager.port_setting}."
-        )
-        try:
-            response = await self._http.get("/status", timeout=_STATUS_SECONDS)
-            body = response.json()
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise NotRunning(f"No team runs at {manager.address}. Start it with `homecrew up`.") from error
-        except (httpx.HTTPError, ValueError) as error:
-            raise stranger from error
-        if response.status_code in (401, 403, 500, 503):
-            raise error_for(response.status_code, error_text(response))
-        if not isinstance(body, dict) or "agents" not in body:
-            raise stranger
-        return body
+        return await asyncio.to_thread(team_status, self.settings, self.team.manager)
 
     async def is_serving(self, agent: Persona) -> bool:
         try:

@@ -11,18 +11,13 @@ from shared.errors import InvalidInput
 
 def status(as_json: JsonOption = False) -> None:
     """Show who is online, on which model, with how many warnings."""
-    from client.api import Api
+    from client.api import team_status
     from client.display import show_status
-    from client.team import run
     from shared.personas import load_team
     from shared.settings import load_settings
 
-    async def fetch() -> dict[str, Any]:
-        settings = load_settings()
-        async with Api.open(settings, load_team(settings)) as api:
-            return await api.status()
-
-    (print_json if as_json else show_status)(run(fetch()))
+    settings = load_settings()
+    (print_json if as_json else show_status)(team_status(settings, load_team(settings).manager))
 
 
 def log(
