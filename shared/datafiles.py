@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from shared.errors import InvalidInput, TooLarge, explain_problems
 
 MAX_FILE = 1_000_000
+_PASTED = {"\xa0": "a no-break space", "\u201c": "curly quotes", "```": "a code fence"}
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
@@ -39,10 +40,14 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except ValueError as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}.") from error
+        hints = (
+            f" It holds {what}, as pasted text often does." for mark, what in _PASTED.items() if mark in text
+        )
+        raise InvalidInput(f"{path} is not valid TOML: {error}.{next(hints, '')}") from error
     except RecursionError:
         raise InvalidInput(f"{path} is nested too deeply. Check its brackets.") from None
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 from pydantic_core import PydanticUseDefault
 
+MAX_KEYS = 100
 ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 _ZONE_NOTE = re.compile(r"(?<=[+-]\d{4}) \(.*\)$|(?:(?<=[+-]\d\d:\d\d)|(?<=Z))\[.*\]$")
@@ -28,6 +29,8 @@ UNLESS_BLANK = BeforeValidator(_unless_blank)
 
 def as_declared(shape: type[BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
     """`values` without its nulls, and with a key such as `ThreadID` spelt as `shape` has it."""
+    if len(values) > MAX_KEYS:
+        raise ValueError(f"has more than {MAX_KEYS} keys")
     keys = _keys(shape)
     return {
         keys.get(key) or keys.get(_bare(key), key): value

@@ -94,10 +94,10 @@ class StreamingServer(Connection):
                     continue
                 if first_at is None and (piece.text or piece.aside):
                     first_at = time.monotonic()
-                if piece.text and not answer.written:
+                if piece.text and not answer.size:
                     logprobs = piece.logprobs
                 aside += len(piece.aside)
-                if len(answer.written) + aside > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
+                if answer.size + aside > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
                     raise Failed(f"{name} ran on past its token limit. Try again, or use another model.")
                 answer.add(piece.text)
         if ending is None:

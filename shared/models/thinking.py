@@ -1,5 +1,6 @@
 """Keeping a model's `<think>` block out of its answer, while the answer is being written."""
 
+import io
 import re
 
 from shared.models.chat import OnText
@@ -21,11 +22,18 @@ class Answer:
     """
 
     def __init__(self, on_text: OnText | None, *, hold: bool) -> None:
-        self.written = ""
+        self.size = 0
+        self._written = io.StringIO()
+        # Its first and last few characters, so that no piece means reading it all again.
+        self._start = self._end = ""
         self._on_text = on_text or (lambda piece: None)
         self._hold = hold
         self._flowing = False
         self._thought_is_over = False
+
+    @property
+    def written(self) -> str:
+        return self._written.getvalue()
 
     @property
     def text(self) -> str:
@@ -46,16 +54,18 @@ class Answer:
 
     @property
     def _opened(self) -> bool:
-        return self.written.lstrip().startswith(_OPEN)
+        return self._start == _OPEN
 
     def add(self, piece: str) -> None:
-        self.written += piece
+        self.size += self._written.write(piece)
+        self._start = (self._start + piece).lstrip()[: len(_OPEN)]
+        self._end = self._end[1 - len(_CLOSE) :] + piece
         if self._flowing:
             if piece:
                 self._on_text(piece)
             return
-        may_be_thinking = self._hold or _OPEN.startswith(self.written.lstrip()[: len(_OPEN)])
-        if _CLOSE in self.written[-len(piece) - len(_CLOSE) :]:
+        may_be_thinking = self._hold or _OPEN.startswith(self._start)
+        if _CLOSE in self._end:
             self._thought_is_over = self.text != self.written
         if self._thought_is_over or not may_be_thinking:
             self.release()

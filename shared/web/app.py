@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 # Every call may fail in these ways, so no route lists them itself.
 _FAILURES = {
     "4XX": "The request is at fault, and `error` says why: invalid or flagged (400), no or a wrong token (401), "
-    "not allowed (403), unknown (404), in conflict (409), too large (413), or the queue is full (429).",
+    "not allowed (403), unknown (404), in conflict (409), too large (413, 431), or the queue is full (429).",
     "5XX": "An agent, a model or the record failed (502), is away (503) or went silent (504).",
 }
 _UNREADABLE: dict[type, str] = {

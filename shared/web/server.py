@@ -22,6 +22,7 @@ from shared.personas import MANAGER, MANAGER_IDENTITY, Persona
 from shared.ports import listen
 from shared.settings import Settings
 from shared.text import printable
+from shared.web.headers import BoundedHeaders
 
 
 class _Server(uvicorn.Server):
@@ -32,7 +33,7 @@ class _Server(uvicorn.Server):
             uvicorn.Config(
                 _with_door(app, pairing),
                 interface="asgi3",
-                http="httptools",
+                http=BoundedHeaders,
                 ws="none",
                 lifespan="off",
                 log_config=None,

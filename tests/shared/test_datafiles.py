@@ -36,9 +36,11 @@ def test_a_long_input_is_refused_before_it_is_read_to_its_end():
     assert stream.tell() < 2 * MAX_FILE
 
 
-@pytest.mark.parametrize(("value", "cause"), [("[" * 5000, "nested"), ("9" * 5000, "not valid TOML")])
-def test_a_value_beyond_the_parser_is_named(tmp_path, value, cause):
-    (tmp_path / "a.toml").write_text(f"a = {value}")
+@pytest.mark.parametrize(
+    ("value", "cause"), [("[" * 5000, "nested"), ("9" * 5000, "not valid TOML"), ("\xa01", "no-break space")]
+)
+def test_what_keeps_a_file_from_being_parsed_is_named(tmp_path, value, cause):
+    (tmp_path / "a.toml").write_text(f"a = {value}", encoding="utf-8")
     with pytest.raises(InvalidInput, match=cause):
         read_toml(tmp_path / "a.toml")
 

@@ -20,6 +20,9 @@ def team_with(text):
         ("HOMCREW_TOKEN", "HOMECREW_TOKEN"),
         ("HOMECREW-TOKEN", "HOMECREW_TOKEN"),
         ("olama_host", "OLLAMA_HOST"),
+        ("QWEN_MODLE", "QWEN_MODEL"),
+        ("AGENT_QWEN_MODEL", "QWEN_MODEL"),
+        ("PHI3_PORT", "AGENT_PHI3_PORT"),
     ],
 )
 def test_a_name_that_is_nearly_a_setting_is_named(typed, meant):

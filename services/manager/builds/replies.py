@@ -4,7 +4,6 @@ import json
 import re
 import textwrap
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -118,11 +117,18 @@ def _calls(text: str) -> Iterator[ToolCall]:
     decoder, end = json.JSONDecoder(strict=False), 0
     for start in _CALL_START.finditer(text):
         if start.start() >= end:
-            with suppress(ValueError, KeyError, RecursionError):
+            try:
                 found, end = decoder.raw_decode(text, start.start())
                 given = found["parameters" if "parameters" in found else "arguments"]
                 given = decoder.decode(given) if isinstance(given, str) else given
-                yield ToolCall(name=found["name"], arguments=given or {})
+                # Through JSON, which refuses half a surrogate pair: nothing could store one.
+                yield ToolCall.model_validate_json(
+                    json.dumps({"name": found["name"], "arguments": given or {}})
+                )
+            except (ValueError, KeyError):
+                continue
+            except RecursionError:  # Every start within it would go as deep again.
+                return
 
 
 def _is_bare_code(path: str, text: str) -> bool:

@@ -77,6 +77,7 @@ async def test_bad_requests_name_their_cause(crew):
     cases = [
         ("{", 400, "not JSON"),
         ("[]", 400, "not valid"),
+        (json.dumps(dict.fromkeys(range(101))), 400, "100 keys"),
         ("[" * 100_000, 400, "nested"),
         (json.dumps(message("é"), ensure_ascii=False).encode("cp1252"), 400, "UTF-8"),
         (json.dumps({"to": "agent-qwen"}), 400, "from: Field required"),

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 MOST_EXAMPLES = 40
 _LONGEST_VALUE = 1000
+_DEEPEST_VALUE = 20
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _BRACKET = re.compile(rf"{_STRING}|[()\[\]{{}}]")
 _OTHER_SPELLINGS = {"true": "True", "false": "False", "null": "None"}
@@ -120,12 +121,13 @@ def _sessions(request: str) -> Iterator[Call]:
 
 def _statements(request: str) -> Iterator[Call]:
     """`f(1) == 2`, `f(1) -> 2`, "f(1) returns 2", `assert f(1)` and their kin."""
+    defined = set(re.findall(r"(?:def|function) `?(?=(\w+))", request))
     for found in _CALL.finditer(request):
         lead, name = found.groups()
         text = request[found.end() - 1 : found.end() + 2 * _LONGEST_VALUE]
         inside = _bracketed(text)
         code, rest = name + _as_python(inside), text[len(inside) :]
-        is_pythons = hasattr(builtins, name) and not re.search(rf"(?:def|function) `?{name}\b", request)
+        is_pythons = hasattr(builtins, name) and name not in defined
         # With no arguments it describes a state, as in "pop() returns None when empty".
         if lead == "def" or is_pythons or not arguments(code):
             continue
@@ -156,6 +158,8 @@ def _bracketed(text: str) -> str:
         depth += (found[0] in "([{") - (found[0] in ")]}")
         if depth == 0:
             return text[: found.end()]
+        if depth > _DEEPEST_VALUE:
+            break
     return ""
 
 

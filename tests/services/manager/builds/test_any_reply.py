@@ -2,7 +2,7 @@
 
 import json
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from services.manager.builds.assignment import Assignment
@@ -99,6 +99,7 @@ def test_wherever_a_reply_is_cut_off_no_part_of_a_file_is_kept(files, data):
 
 
 @given(JSON, JSON, st.booleans())
+@example("run", {"path": "\ud800"}, False)
 def test_a_call_of_any_shape_is_read_as_written_or_not_at_all(name, arguments, as_text):
     text = json.dumps({"name": name, "arguments": json.dumps(arguments) if as_text else arguments})
     for call in reading(text).calls:
