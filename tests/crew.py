@@ -99,6 +99,8 @@ class Crew:
             app = manager_app if me.id == "manager" else agent_app
             stack = self._running[me.id] = AsyncExitStack()
             listener = stack.enter_context(listen(settings, me))
+            # uvloop does this by itself. Without it, each answer on a reused connection waits 40 ms.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await stack.enter_async_context(app.running(settings, team, me, listener))
         return self
 
