@@ -11,6 +11,7 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from services.manager.conversations.live import Live
 from services.manager.manager import Manager
 from services.manager.recordings.record import Record
+from services.manager.routes.streams import EventStream
 from shared.events import Event
 from shared.messages import Wire
 from shared.web.app import operator_only
@@ -54,7 +55,7 @@ def router(manager: Manager) -> APIRouter:
         start = next(known for known in (last_event_id, after, record.last_event) if known is not None)
         stopping = request.app.state.requests.stopping
         stream = _follow(record, min(start, record.last_event), stopping, manager.live if live else None)
-        return EventSourceResponse(stream, send_timeout=60)
+        return EventStream(stream)
 
     return routes
 

@@ -2,20 +2,37 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any
 
 from fastapi import Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette.sse import SendTimeoutError
+from starlette.types import Receive, Scope, Send
 
 from services.manager.conversations.streaming import Watcher
 from shared.errors import HomecrewError
 from shared.messages import Wire
 from shared.web.app import json_response, while_connected
 
+log = logging.getLogger(__name__)
 Work = Callable[[Watcher | None], Awaitable[Wire]]
 # Lays one event out for the wire.
 Frames = Callable[[str, dict[str, Any]], Iterable[ServerSentEvent]]
+
+
+class EventStream(EventSourceResponse):
+    """Drops a client that has read nothing for a minute."""
+
+    def __init__(self, events: AsyncIterator[ServerSentEvent]) -> None:
+        super().__init__(events, send_timeout=60)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except SendTimeoutError:
+            log.warning("Dropped a client that stopped reading its event stream.")
 
 
 def _named(kind: str, data: dict[str, Any]) -> Iterable[ServerSentEvent]:
@@ -60,4 +77,4 @@ async def answer(request: Request, work: Work, *, stream: bool, frames: Frames =
         finally:
             working.cancel()
 
-    return EventSourceResponse(follow(), send_timeout=60)
+    return EventStream(follow())
