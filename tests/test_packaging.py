@@ -27,14 +27,18 @@ def lines_of(name):
     return (ROOT / name).read_text().splitlines()
 
 
+def pins_of(name):
+    return {tuple(line.split(";")[0].strip().split("==")) for line in lines_of(name)}
+
+
 def test_every_dependency_is_pinned_to_a_version_that_it_allows():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert set(lines_of("requirements.txt")) <= set(lines_of("requirements-dev.txt"))
+    assert pins_of("requirements.txt") <= pins_of("requirements-dev.txt")
     for name, wanted in [
         ("requirements.txt", project["dependencies"]),
         ("requirements-dev.txt", project["optional-dependencies"]["dev"]),
     ]:
-        pinned = [line.split(";")[0].strip().split("==") for line in lines_of(name)]
+        pinned = pins_of(name)
         for needed in map(Requirement, wanted):
             versions = [version for package, version in pinned if package == canonicalize_name(needed.name)]
             assert versions, f"{needed} is not in {name}. See docs/containers.md."
