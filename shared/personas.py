@@ -36,9 +36,9 @@ class Introduction(BaseModel):
     id: str = Field(pattern=ID_PATTERN)
     name: Line
     role: Line
-    prompt: str = Field(min_length=1)
+    prompt: str = Field(min_length=1, max_length=20_000)
     # What the agent does when it is given the floor in a discussion, and as which performative.
-    contribution: str = "Add one point from your own field."
+    contribution: str = Field("Add one point from your own field.", max_length=2000)
     contributes_as: Annotated[Literal["inform", "propose", "decide"], ANY_CASE] = "inform"
 
 
@@ -62,6 +62,11 @@ class Persona(PersonaFile):
     server_key: Secret | None = Field(repr=False)
     address: str
     chosen_model: str | None
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether someone other than this home runs it."""
+        return bool(self.url or self.identity)
 
     @property
     def port_setting(self) -> str:

@@ -63,4 +63,4 @@ class SyncRequest(Wire):
 
 
 class SyncAnswer(Wire):
-    notes: list[Note]
+    notes: list[Note] = Field(max_length=20)

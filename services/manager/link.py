@@ -2,20 +2,20 @@
 
 import asyncio
 import errno
-import hashlib
-import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
-from services.manager.presence import Presence
+from services.manager.hearsay import Hearsay
+from services.manager.presence import Presence, within
+from services.manager.tickets import Tickets
 from shared.errors import Failed, HomecrewError, TimedOut, Unavailable, error_for
-from shared.http import error_text, lines_of
-from shared.messages import Delivery, Reply, Wire
+from shared.http import lines_of
+from shared.messages import MAX_CONTENT, Delivery, Problem, Reply, Wire
 from shared.models.chat import ModelFacts, OnText
 from shared.pairing import Line
 from shared.personas import Introduction, Persona
@@ -27,62 +27,83 @@ Result = TypeVar("Result")
 QUICK_SECONDS = 2
 # All that an agent which is known to be silent gets, of a call that somebody waits for.
 _GLANCE_SECONDS = 0.1
+# What `/status` waits for a sign of life, beyond the agent's usual delay.
+_BRIEF_SECONDS = 0.2
 _FRESH_SECONDS = 30
 _REDIAL_SECONDS = 0.5
 _LONGEST_LINE = 8 * 2**20
 
 
+class _Line(BaseModel):
+    """A line of an agent's answer: a piece of the reply, a failure, the reply itself, or an empty sign of life."""
+
+    piece: str | None = None
+    error: str | None = None
+    status: int = 502
+
+
 class Link:
-    def __init__(self, agent: Persona, line: Line, settings: Settings) -> None:
+    def __init__(self, agent: Persona, line: Line, settings: Settings, hearsay: Hearsay) -> None:
         self._agent = agent
+        self._hearsay = hearsay if agent.is_elsewhere else None
         self._line = line
         self._patience = settings.silence_timeout
         # So that messages to a hung agent leave room in the queue for everyone else's.
         self._most_waiting = max(1, settings.queue // 2)
         self._facts: tuple[ModelFacts, float] | None = None
         self._presence = Presence(self._answers, self.spawn)
-        # The ticket of each step of a build that the agent may have finished unheard.
-        self._unanswered: dict[int, str] = {}
+        self._tickets = Tickets(lambda ticket: self.spawn(self._abandon(ticket)))
+        # How long its latest quick call took.
+        self._delay: float = QUICK_SECONDS
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def reply(
         self, delivery: Delivery, on_text: OnText | None = None, on_stall: Callable[[], object] = lambda: None
     ) -> Reply:
-        heard, outcome = 0, dict[str, Any]()
+        heard, room, last = 0, MAX_CONTENT, b""
 
         async def listen(alive: Callable[[], None]) -> None:
-            nonlocal heard, outcome
+            nonlocal heard, room, last
             path = f"/message?ticket={ticket}&heard={heard}" + ("&pieces" if on_text else "")
             async with (
                 self._asked("POST", path, delivery) as response,
                 aclosing(lines_of(response, None, None, longest=_LONGEST_LINE)) as lines,
             ):
-                async for line in lines:
+                async for last in lines:
                     alive()
-                    outcome = json.loads(line)
-                    if on_text and "piece" in outcome:
-                        heard += 1
-                        on_text(str(outcome["piece"]))
+                    if (line := _Line.model_validate_json(last)).error is not None:
+                        raise self._failure(line.status, line.error)
+                    if on_text and line.piece is not None:
+                        heard, room = heard + 1, room - len(line.piece)
+                        if room >= 0:
+                            on_text(line.piece)
 
         with self._translated():
-            with self._ticket(delivery) as ticket:
+            # To an agent that has not joined, a closed connection means stop.
+            with self._tickets.issued(delivery) if self._agent.identity else nullcontext("") as ticket:
                 await self._patiently(listen, on_stall)
-            if "error" in outcome:
-                raise error_for(outcome.get("status", 502), f"{self._agent.id}: {outcome['error']}")
-            reply = Reply.model_validate(outcome)
-            if delivery.prompt and reply.completion and reply.completion.text.strip() not in reply.content:
-                raise ValueError("A build would use text that moderation does not see.")
-            return reply
+            reply = Reply.model_validate_json(last)
+            return await self._hearsay.reply(delivery, reply) if self._hearsay else reply
 
     async def facts(self) -> ModelFacts:
         if self._facts is None or time.monotonic() > self._facts[1]:
             with self._translated():
                 facts = await self._patiently(lambda _: self._call(ModelFacts, "GET", "/model"), lambda: None)
+            facts.name = self._remark(facts.name)
             self._facts = facts, time.monotonic() + _FRESH_SECONDS
         return self._facts[0]
 
     async def status(self) -> AgentStatus:
-        return await self._quickly(AgentStatus, "GET", "/status")
+        """It may take the agent a second to ask its model server, so first it must show that it is there."""
+        with self._translated():
+            if self._presence.is_stalled:
+                raise TimeoutError
+            brief = min(_BRIEF_SECONDS + 3 * self._delay, QUICK_SECONDS)
+            await self._quickly(Introduction, "GET", "/persona", seconds=brief)
+            status = await within(QUICK_SECONDS, self._call(AgentStatus, "GET", "/status"))
+        status.model = status.model and self._remark(status.model)
+        status.model_error = status.model_error and self._remark(status.model_error)
+        return status
 
     async def sync(self, request: SyncRequest) -> SyncAnswer:
         return await self._quickly(SyncAnswer, "POST", "/sync", request)
@@ -101,26 +122,6 @@ class Link:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    @contextmanager
-    def _ticket(self, delivery: Delivery) -> Iterator[str]:
-        """What a joined agent keeps the reply under. To any other, a closed connection means stop."""
-        if not self._agent.identity:
-            yield ""
-            return
-        # A resumed build asks for the same step under a new id.
-        step = hash((delivery.thread_id, delivery.prompt.model_dump_json())) if delivery.prompt else 0
-        fresh = hashlib.sha256(f"{delivery.id} {delivery.digest()}".encode()).hexdigest()
-        ticket = self._unanswered.pop(step, fresh)
-        try:
-            yield ticket
-        except (TimeoutError, httpx.TransportError):
-            if step:
-                self._unanswered[step] = ticket
-            raise
-        except asyncio.CancelledError:
-            self.spawn(self._abandon(ticket))
-            raise
 
     async def _abandon(self, ticket: str) -> None:
         with suppress(HomecrewError):
@@ -152,14 +153,24 @@ class Link:
                         raise
                 await asyncio.sleep(_REDIAL_SECONDS)
 
-    async def _quickly(self, shape: type[Shape], method: str, path: str, body: Wire | None = None) -> Shape:
+    async def _quickly(
+        self,
+        shape: type[Shape],
+        method: str,
+        path: str,
+        body: Wire | None = None,
+        seconds: float = QUICK_SECONDS,
+    ) -> Shape:
+        began, seconds = time.monotonic(), _GLANCE_SECONDS if self._presence.is_stalled else seconds
         with self._translated():
             try:
-                async with asyncio.timeout(_GLANCE_SECONDS if self._presence.is_stalled else QUICK_SECONDS):
-                    return await self._call(shape, method, path, body)
+                answer = await within(seconds, self._call(shape, method, path, body))
             except TimeoutError:
+                self._delay = QUICK_SECONDS  # In case it has only become slower.
                 self._presence.stalled()
                 raise
+        self._delay = time.monotonic() - began
+        return answer
 
     async def _answers(self) -> bool:
         """Whether a call comes to an end, which it also does if the agent is not running."""
@@ -172,7 +183,7 @@ class Link:
 
     async def _call(self, shape: type[Shape], method: str, path: str, body: Wire | None = None) -> Shape:
         async with self._asked(method, path, body) as response:
-            return shape.model_validate_json(await response.aread())
+            return shape.model_validate_json(await _body_of(response))
 
     @asynccontextmanager
     async def _asked(self, method: str, path: str, body: Wire | None) -> AsyncIterator[httpx.Response]:
@@ -181,11 +192,17 @@ class Link:
         ) as response:
             self._presence.heard()
             if response.status_code != 200:
-                await response.aread()
-                # The agent's refusal of the manager is no fault of whoever called the manager.
-                status = response.status_code if response.status_code in (413, 503, 504) else 502
-                raise error_for(status, f"{self._agent.id}: {error_text(response)}")
+                error = Problem.model_validate_json(await _body_of(response)).error
+                raise self._failure(response.status_code, error)
             yield response
+
+    def _remark(self, text: str) -> str:
+        return self._hearsay.remark(text) if self._hearsay else text
+
+    def _failure(self, status: int, text: str) -> HomecrewError:
+        """The agent's refusal of the manager is no fault of whoever called the manager."""
+        status = status if status in (413, 503, 504) else 502
+        return error_for(status, f"{self._agent.id}: {self._remark(text)}")
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -205,6 +222,15 @@ class Link:
             else:
                 error = Failed(f"{who} gave no proper answer. See its log, and try again.")
             raise error from cause
+
+
+async def _body_of(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for piece in response.aiter_bytes():
+        body += piece
+        if len(body) > _LONGEST_LINE:
+            raise httpx.DecodingError(f"The answer is over {_LONGEST_LINE} bytes.")
+    return bytes(body)
 
 
 def _is_not_running(error: Exception) -> bool:

@@ -38,7 +38,10 @@ class Membership:
 
     def _link_up(self, agent: Persona) -> None:
         self.pairing.trust(agent)
-        self.roster.links[agent.id] = Link(agent, self.pairing.line_to(agent), self.settings)
+        self.roster.links[agent.id] = self._link_to(agent)
+
+    def _link_to(self, agent: Persona) -> Link:
+        return Link(agent, self.pairing.line_to(agent), self.settings, self.roster.hearsay)
 
     def visit(self, agent: Persona) -> None:
         """Collect what the agent did alone, and tell it what happened meanwhile."""
@@ -64,7 +67,7 @@ class Membership:
                 raise Conflict(f"That identity belongs to {holder}. Give the one that {agent_id} printed.")
             where = {"id": agent_id, "address": url, "identity": identity}
             stranger = self.team.manager.model_copy(update=where)
-            async with aclosing(Link(stranger, self.pairing.line_to(stranger), self.settings)) as link:
+            async with aclosing(self._link_to(stranger)) as link:
                 persona = await link.introduction(CONNECT_TIMEOUT + 1)
             if persona.id != agent_id:
                 raise Conflict(f"The agent at {url} is {persona.id}. Add it under that id.")

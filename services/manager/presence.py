@@ -4,10 +4,25 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+Result = TypeVar("Result")
 # An agent at work gives a sign of life every second.
 STALL_SECONDS = 3
+_STEPS = 25
+
+
+async def within(seconds: float, work: Coroutine[Any, Any, Result]) -> Result:
+    """A deadline counted in steps, so that time in which the manager itself is busy is not held against an agent."""
+    task = asyncio.create_task(work)
+    try:
+        for _ in range(_STEPS):
+            await asyncio.wait([task], timeout=seconds / _STEPS)
+            if task.done():
+                return task.result()
+        raise TimeoutError
+    finally:
+        task.cancel()
 
 
 class Presence:

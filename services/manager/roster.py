@@ -1,8 +1,10 @@
 """The agents as the manager sees them: their status, and keeping their strikes and notes in step."""
 
 import asyncio
+import itertools
 import logging
 
+from services.manager.hearsay import Hearsay
 from services.manager.link import Link
 from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.record import Record
@@ -10,7 +12,6 @@ from services.manager.strikes import Strikes
 from shared.errors import Conflict, HomecrewError, NotFound, TimedOut, Unavailable
 from shared.joined import Joined
 from shared.locks import Locks
-from shared.masking import labels
 from shared.messages import new_id
 from shared.moderation.words import WordList
 from shared.pairing import Pairing
@@ -19,6 +20,8 @@ from shared.standing import AgentStatus, Note, Strike, SyncRequest
 from shared.web.guard import OPERATOR
 
 log = logging.getLogger(__name__)
+# The rest waits for the next visit, so an agent whose notes never end can still be warned and removed.
+ROUNDS_PER_VISIT = 25
 
 
 class Roster:
@@ -32,7 +35,7 @@ class Roster:
         messages: MessageLog,
         words: WordList,
     ) -> None:
-        self._words = words
+        self.hearsay = Hearsay(words)
         self.links = links
         self._pairing = pairing
         self._team = team
@@ -104,7 +107,7 @@ class Roster:
             notes: list[Note] = []
             forget: list[str] = []
             try:
-                while True:
+                for _ in range(ROUNDS_PER_VISIT) if agent.identity else itertools.count():
                     request = SyncRequest(
                         strikes=self._strikes.ids(agent_id),
                         recorded=[note.id for note in notes],
@@ -120,6 +123,8 @@ class Roster:
                         notes = []  # Some may be of deleted messages. The rest are handed over again.
                     elif not notes:
                         break
+                    if agent.is_elsewhere:
+                        notes = [self.hearsay.note(agent_id, note) for note in notes]
                     for note in notes:
                         await self._take(agent, note)
                     struck |= {note.strike.agent for note in notes if note.strike}
@@ -146,19 +151,19 @@ class Roster:
                 message = None
         if strike and await self._record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike.id]):
             strike = None
-        verdict, posted_by = note.verdict, agent_id if message and message.sender == agent_id else OPERATOR
-        if agent.url or agent.identity:
-            # An agent on another machine is believed only about itself, and the record says whose word it is.
-            posted_by, strike = agent_id, strike if strike and strike.agent == agent_id else None
-            if message and agent_id not in (message.sender, message.recipient):
-                message = None
-            if message and (own := self._words.check(f"{labels(message)}\n\n{message.content}")).flagged:
-                verdict = own
+        # The record says whose word it is.
+        posted_by = agent_id if agent.is_elsewhere or (message and message.sender == agent_id) else OPERATOR
+        verdict = note.verdict
+        is_answer = message and message.sender == agent_id and not (verdict and verdict.flagged)
+        if message and is_answer and agent.is_elsewhere:
+            # It has passed the word list only, so it must not become the answer to a message from here.
+            asked = await self._messages.row(message.in_reply_to or "")
+            is_answer = asked is not None and asked["posted_by"] == agent_id
         async with self._record.transaction() as transaction:
             if message:
                 message.thread_id = message.thread_id or new_id()
                 self._messages.add(transaction, message, verdict, posted_by, direct=True)
-                if message.sender == agent_id and not (verdict and verdict.flagged):
+                if is_answer:
                     self._messages.set_answer(transaction, message)
             if strike:
                 self._strikes.give(transaction, strike, message.thread_id if message else None)

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from shared.errors import ContextOverflow, Failed
 from shared.messages import Cue, Delivery, History, Performative, Reply, Sampling
-from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
+from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, Turn
 from shared.personas import Persona
 from shared.settings import Settings
 from shared.speaking.decisions import Decision, read_decision
@@ -36,10 +36,7 @@ class Speaker:
     async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
         if delivery.prompt:
             completion = await self._model.complete(delivery.prompt, on_text)
-            text = (
-                "\n".join([completion.text, *map(_spelled_out, completion.tool_calls)]).strip() or "(no text)"
-            )
-            return _reply(delivery, "respond", text, delivery.prompt, completion)
+            return reply_to(delivery, "respond", spelled_out(completion), delivery.prompt, completion)
 
         prompt, completion, history = await self._converse(delivery, on_text)
         if not completion.text.strip():
@@ -51,7 +48,7 @@ class Speaker:
             if decision is None:
                 notes["decisionUnclear"] = True
             wanted = decision or "reject"  # Unknown is never approval.
-        return _reply(delivery, wanted, text, prompt, completion, **notes)
+        return reply_to(delivery, wanted, text, prompt, completion, **notes)
 
     async def _converse(
         self, delivery: Delivery, on_text: OnText | None
@@ -93,9 +90,12 @@ class Speaker:
         return read_decision(answer.text)
 
 
-def _spelled_out(call: ToolCall) -> str:
-    """As plain lines, so that what a call writes is moderated and recorded like any other text."""
-    return "\n".join([f"Calls {call.name}", *(f"{name}: {value}" for name, value in call.arguments.items())])
+def spelled_out(completion: Completion) -> str:
+    """With its tool calls as plain lines, so that what they write is moderated and recorded like any other text."""
+    lines = [completion.text]
+    for call in completion.tool_calls:
+        lines += [f"Calls {call.name}", *(f"{name}: {value}" for name, value in call.arguments.items())]
+    return "\n".join(lines).strip() or "(no text)"
 
 
 def _shorter(history: History, delivery: Delivery) -> History:
@@ -130,7 +130,7 @@ def _with_notes(
     return text + note, notes | {"note": note} if note else notes
 
 
-def _reply(
+def reply_to(
     delivery: Delivery,
     performative: Performative,
     text: str,

@@ -83,3 +83,16 @@ async def test_a_failed_reply_is_written_again(first, relay):
     first.ollama.say((500, "runner crashed"), "Here now.")
     assert (await first.send(id="a")).status_code == 502
     assert (await first.send(id="a")).json()["agentResponse"]["content"] == "Here now."
+
+
+async def test_a_reply_that_was_heard_is_not_given_again_to_a_chat_that_wants_another(first, second):
+    await second.add()
+    first.ollama.say("One.", "Two.", "Three.")
+
+    async def ask(*texts):
+        turns = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+        answer = await first.post("/v1/chat/completions", {"model": "agent-qwen", "messages": turns})
+        return answer.json()["choices"][0]["message"]["content"]
+
+    chat = ["Count.", await ask("Count."), "Go on."]
+    assert [await ask(*chat), await ask(*chat)] == ["Two.", "Three."]

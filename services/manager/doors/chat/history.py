@@ -2,13 +2,14 @@
 
 A front end sends the whole chat with each message, and may have edited it. A turn that the record knows stands
 for the messages stored then. Any other is moderated and stored now, as the user's words, whatever its role.
-Every branch of a chat stays in one thread, and the agents see only the branch that was sent.
+Every branch of a chat stays in one thread, and the agents see only the branch that was sent. A chat is known by
+its latest exchange, so one that has had none gets a thread of its own, whatever words it opens with.
 """
 
 import json
 import sqlite3
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from services.manager.doors.chat.request import Turn
@@ -27,6 +28,12 @@ MOST_TURNS = 200
 MOST_CHARACTERS = 200_000
 _SENDERS = {"system": AS_SYSTEM, "user": "user", "assistant": AS_ASSISTANT}
 
+_LIKELY_THREADS = """SELECT thread_id, count(*) AS turns, sum(key IN (SELECT value FROM json_each(?2))) AS shared,
+    (SELECT kind FROM events WHERE thread_id = t.thread_id ORDER BY id DESC LIMIT 1) AS latest
+    FROM chat_turns t WHERE thread_id IN (
+        SELECT thread_id FROM chat_turns WHERE link IN (SELECT value FROM json_each(?1)) ORDER BY rowid DESC LIMIT 50
+    ) GROUP BY thread_id ORDER BY shared DESC, turns, max(rowid) DESC"""
+
 
 @dataclass(frozen=True)
 class _Mark:
@@ -35,6 +42,7 @@ class _Mark:
     key: str
     # Names it together with the turn before, which tells one chat from another.
     link: str | None
+    is_opening: bool = True
 
 
 class Chat:
@@ -51,16 +59,20 @@ class Chat:
         kept = sum(size <= MOST_CHARACTERS for size in sizes)
         self._earlier = [*instructions, *said[len(said) - kept :]]
         self._omitted = len(earlier) - len(self._earlier)
+        self._keys = json.dumps([mark.key for mark in (*self._earlier, self._last)])
         self.thread_id = new_id()
 
     async def open(self, recipient: str, sampling: Sampling) -> tuple[Message, History]:
         """The message to send, and what its recipients may see."""
         asked = question(recipient, self._last.turn.text, sampling=sampling)
-        known = await self._find()
+        self.thread_id = await self._thread() or self.thread_id
+        known = await self._known()
         history = History(omitted=self._omitted)
         for mark in self._earlier:
             if rows := known.get(mark.key):
                 messages = [message_from(row) for row in rows if row["kind"] == "said"]
+            elif await self._was_refused(mark):
+                messages = []
             else:
                 messages = [await self._keep(mark)]
             if mark.turn.role == "assistant" and len(messages) == 1 and history.messages:
@@ -88,27 +100,43 @@ class Chat:
         key = key_of(turn.role, turn.text, self._repeats[turn.role, turn.text])
         if turn.role == "system":  # Many chats share one, and some front ends put the time in it.
             return _Mark(turn, key, None)
-        link, self._before = key_of(self._user, self._before, turn.role, turn.text), turn.text
-        return _Mark(turn, key, link)
+        before, self._before = self._before, turn.text
+        return _Mark(turn, key, key_of(self._user, before, turn.role, turn.text), is_opening=not before)
 
-    async def _find(self) -> dict[str, list[sqlite3.Row]]:
-        """Settle on the thread that shares most with this chat, and return its messages for each known turn."""
-        record, marks = self._manager.record, [*self._earlier, self._last]
-        threads = await record.rows(
-            "SELECT thread_id FROM chat_turns WHERE link IN (SELECT value FROM json_each(?)) "
-            "GROUP BY thread_id ORDER BY count(*) DESC, max(rowid) DESC LIMIT 1",
-            [json.dumps([mark.link for mark in marks])],
-        )
+    async def _thread(self) -> str | None:
+        """The thread that this chat goes on in. Of two that fit, the one with less that is foreign to it."""
+        for thread in await self._threads_with([mark for mark in self._earlier[-2:] if not mark.is_opening]):
+            if thread["shared"] * 2 > len(self._earlier):
+                return str(thread["thread_id"])
+        # With no answer to know it by: a thread whose reply failed, and that holds only this chat's own turns.
+        for thread in await self._threads_with([*self._earlier[-2:], self._last]):
+            if thread["latest"] == "failure" and thread["shared"] == thread["turns"]:
+                return str(thread["thread_id"])
+        return None
+
+    async def _threads_with(self, marks: list[_Mark]) -> list[sqlite3.Row]:
+        links = json.dumps([mark.link for mark in marks])
+        return await self._manager.record.rows(_LIKELY_THREADS, [links, self._keys])
+
+    async def _known(self) -> dict[str, list[sqlite3.Row]]:
+        """The thread's messages for each turn that it has."""
         known: dict[str, list[sqlite3.Row]] = {}
-        for (self.thread_id,) in threads:
-            for row in await record.rows(
-                "SELECT t.key, m.* FROM chat_turns t, json_each(t.message_ids) listed "
-                "JOIN messages m ON m.id = listed.value "
-                "WHERE t.thread_id = ? AND t.key IN (SELECT value FROM json_each(?)) ORDER BY m.seq",
-                [self.thread_id, json.dumps([mark.key for mark in marks])],
-            ):
-                known.setdefault(row["key"], []).append(row)
+        for row in await self._manager.record.rows(
+            "SELECT t.key, m.* FROM chat_turns t, json_each(t.message_ids) listed "
+            "JOIN messages m ON m.id = listed.value "
+            "WHERE t.thread_id = ? AND t.key IN (SELECT value FROM json_each(?)) ORDER BY m.seq",
+            [self.thread_id, self._keys],
+        ):
+            known.setdefault(row["key"], []).append(row)
         return known
+
+    async def _was_refused(self, mark: _Mark) -> bool:
+        """In any thread, since a chat that opens with a refusal goes on in a new one."""
+        sql = (
+            "SELECT 1 FROM chat_turns JOIN messages m ON m.id = json_extract(message_ids, '$[0]') "
+            "WHERE link = ? AND m.kind = 'blocked' LIMIT 1"
+        )
+        return bool(await self._manager.record.rows(sql, [mark.link]))
 
     async def _keep(self, mark: _Mark) -> Message:
         turn = mark.turn
@@ -120,7 +148,7 @@ class Chat:
         except Refused as refused:
             refused.problem.error = f"In {turn.place}: {refused}"
             raise
-        await self._note(mark, [kept.id])
+        await self._note(replace(mark, link=None), [kept.id])  # Many chats may be given the same examples.
         return kept
 
     async def _note(self, mark: _Mark, message_ids: list[str]) -> None:

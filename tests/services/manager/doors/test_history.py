@@ -95,6 +95,48 @@ async def test_a_changing_system_message_or_a_sliding_window_keeps_the_thread(cr
     assert "One" not in text_of(crew.ollama.chats[2])
 
 
+async def test_chats_that_open_alike_share_no_thread_not_even_after_a_deletion(crew, say):
+    examples = [user("Hi"), assistant("Hello."), user("Help me")]
+    chats = [await say(system("Mine."), user("Hi")), await say(user("Hi")), await say(*examples)]
+    await say(*examples)
+    await say(*chats[0], user("A walrus"))
+    [*_, second, _] = await crew.events("message")
+    assert (await crew.call("DELETE", f"/threads/{second['threadId']}")).status_code == 200
+    await say(*chats[1], user("A puffin"))
+    await say(*chats[0], user("A seal"))
+    assert await recorded(crew) == [
+        ["Hi", "Answer 2.", "A puffin", "Answer 6."],
+        ["Hi", "Hello.", "Help me", "Answer 3."],
+        ["Hi", "Hello.", "Help me", "Answer 4."],
+        ["Mine.", "Hi", "Answer 1.", "A seal", "Answer 7."],
+    ]
+
+
+async def test_chats_that_got_the_same_answer_go_on_apart(crew, say):
+    crew.ollama.say("Hello.", "Hello.")
+    chats = [await say(user("Hi")), await say(user("Hi"))]
+    for chat, text in zip(chats, ("A walrus", "A puffin"), strict=True):
+        await say(*chat, user(text))
+    assert sorted(thread[2:] for thread in await recorded(crew)) == [
+        ["A puffin", "Answer 2."],
+        ["A walrus", "Answer 1."],
+    ]
+
+
+async def test_an_opening_that_failed_is_recorded_once_and_one_that_was_refused_ends_no_chat(crew, say):
+    crew.ollama.say((500, "runner crashed"))
+    with pytest.raises(APIStatusError, match="crashed"):
+        await say(system("Mine."), user("Hi"))
+    await say(user("Hi"))
+    await say(system("Mine."), user("Hi"))
+    with pytest.raises(BadRequestError):
+        await say(user(RUDE))
+    await say(*await say(user(RUDE), user("Sorry")), user("Why?"))
+    mine, other, _, last = await recorded(crew)
+    assert (mine, other) == (["Mine.", "Hi", "Answer 2."], ["Hi", "Answer 1."])
+    assert last == ["Sorry", "Answer 3.", "Why?", "Answer 4."]
+
+
 async def test_the_teams_answer_comes_back_as_its_members_words(crew, say):
     await say(*await say(user("One"), model="team"), user("Two"), model="manager")
     assert await recorded(crew) == [["One", *(f"Answer {n}." for n in range(1, 5)), "Two", "Answer 5."]]
