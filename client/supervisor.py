@@ -22,7 +22,12 @@ def warm_up() -> None:
     """Import what all services need once, in a process that they are forked from, while the models get ready."""
     os.environ["PYTHONSAFEPATH"] = "1"  # A folder named `shared` where the user stands must not be imported.
     multiprocessing.set_forkserver_preload(["client.main", "client.service", AGENT_APP, "shared.transport"])
-    multiprocessing.forkserver.ensure_running()
+    try:
+        multiprocessing.forkserver.ensure_running()
+    except OSError as error:  # It listens on a socket there, whose path can have about 100 bytes.
+        raise Failed(
+            f"Cannot start the team: {error}. Set TMPDIR to a writable folder with a short path."
+        ) from error
 
 
 @asynccontextmanager

@@ -55,7 +55,9 @@ async def test_the_build_suits_the_machine(computer, channel, monkeypatch, drive
     monkeypatch.setenv("CONDA_OVERRIDE_CUDA", driver)
     assert build_of(await install(computer, channel)) == build
     assert ("run on the CPU" in computer.said) == (driver == "11.8")
-    assert {path.name for path in (computer.folder / "cache").iterdir()} <= {"ollama", "set-up.lock"}
+    assert [path.name for path in (computer.folder / "cache").iterdir() if path.suffix != ".lock"] == [
+        "ollama"
+    ]
 
 
 async def test_a_broken_install_leaves_no_ollama_and_the_next_one_succeeds(computer, channel):

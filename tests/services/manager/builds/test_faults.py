@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -71,6 +72,13 @@ async def team_on(crew, *mounts):
         await process.wait()
 
 
+@pytest.fixture
+def scratch():
+    """A TMPDIR whose path is short enough for a socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
 def fill(file):
     with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
         file.write_bytes(bytes(32 << 20))
@@ -80,10 +88,9 @@ async def notes(team):
     return [event["data"] for event in await team.crew.events("build")]
 
 
-async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process(team, tmp_path):
-    crew, traps, scratch = team.crew, tmp_path / "bin", tmp_path / "scratch"
+async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process(team, tmp_path, scratch):
+    crew, traps = team.crew, tmp_path / "bin"
     traps.mkdir()
-    scratch.mkdir()
     (traps / "git").write_text(GIT.format(folder=traps, git=shutil.which("git")))
     (traps / "git").chmod(0o755)
     await crew.start(*MEMBERS[1:])
@@ -135,10 +142,11 @@ async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process
     ("folder", "status", "cause"),
     [("workspace", "failed", "space"), ("tmp", "failed", "space"), ("data", "interrupted", "disk")],
 )
-async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(team, folder, status, cause):
-    crew, small = team.crew, team.crew.home / folder
-    (crew.home / "tmp").mkdir()
-    crew.environ["TMPDIR"] = str(crew.home / "tmp")
+async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(
+    team, scratch, folder, status, cause
+):
+    crew, small = team.crew, scratch if folder == "tmp" else team.crew.home / folder
+    crew.environ["TMPDIR"] = str(scratch)
     asked, answered = asyncio.Event(), asyncio.Event()
     team.says(code=[fenced(WRONG), lambda _: asked.set() or [answered, *streamed(fenced(RIGHT))]])
     async with team_on(crew, "--size", 16 << 20, "--tmpfs", small) as root:

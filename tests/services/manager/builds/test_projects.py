@@ -57,10 +57,10 @@ async def test_every_role_does_its_part(team):
 
 
 async def test_helping_steps_that_come_to_nothing_do_not_matter_beside_the_users_tests(team):
-    team.says(code=[fenced(RIGHT, "twice.py") + fenced(MAIN, "main.py")])
+    team.says(code=[fenced(RIGHT), fenced(MAIN)])
     build = await team.build("Write twice.py and main.py.", tests={"test_mine.py": USER_TEST})
     assert build["status"] == "verified"
-    assert [len(team.asked[step]) for step in ("plan", "code", "review", "package")] == [2, 1, 2, 2]
+    assert [len(team.asked[step]) for step in ("plan", "code", "review", "package")] == [2, 2, 2, 2]
     assert "review" not in [one["kind"] for one in build["checks"]]
 
 
