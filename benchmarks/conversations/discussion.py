@@ -11,9 +11,8 @@ from typing import Any
 import httpx
 
 from benchmarks.conversations.contest import Figures, contest, parser_for
-from benchmarks.conversations.rig import CONTEXT, MAX_TOKENS, MODEL, Rig, posted
+from benchmarks.conversations.rig import CONTEXT, HELLO, MAX_TOKENS, MODEL, Rig, posted
 from shared.http import local_client
-from shared.models.chat import Prompt, Turn
 from shared.models.servers import server_for
 from shared.models.sources import source_of
 
@@ -72,8 +71,7 @@ async def run(folder: Path, name: str, turns: int) -> Figures:
     rig = Rig(folder, name, HOMECREW_JUDGE_MODEL="" if name == "homecrew-judge" else "off")
     async with rig.ollama(), local_client() as http:
         # Loading the model is no part of anyone's time.
-        hello = Prompt(turns=[Turn(role="user", content="Hello")], max_tokens=1)
-        await server_for(rig.team.manager, http, rig.settings).chat(source_of(MODEL).name, hello)
+        await server_for(rig.team.manager, http, rig.settings).chat(source_of(MODEL).name, HELLO)
         if name.startswith("homecrew"):
             talk = await in_homecrew(rig, http, turns)
         else:

@@ -15,12 +15,14 @@ from rich.console import Console
 
 from client.setup.install import own_models
 from client.setup.ready import models_ready, set_up
+from shared.models.chat import Prompt, Turn
 from shared.personas import load_team
 from shared.settings import load_settings
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CONTEXT = 8192
 MAX_TOKENS = 80
+HELLO = Prompt(turns=[Turn(role="user", content="Hello")], max_tokens=1)
 _START_SECONDS = 120
 
 

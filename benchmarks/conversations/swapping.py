@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from benchmarks.conversations.contest import Figures, contest, parser_for
-from benchmarks.conversations.rig import MAX_TOKENS, MODEL, Rig, posted
+from benchmarks.conversations.rig import HELLO, MAX_TOKENS, MODEL, Rig, posted
 from shared.http import local_client
 from shared.messages import History, Message
 from shared.models.chat import Prompt
@@ -83,10 +83,13 @@ async def run(folder: Path, name: str, models: dict[str, str], room: int, count:
         if name == "homecrew":
             await stack.enter_async_context(rig.homecrew(http))
         else:
-            for role in roles.values():  # A look-up during the burst would change the order of arrival.
-                await role.facts()
+            # The client's first call to a model also tries its template, which a plain caller would not do.
+            for role in roles.values():
+                await server.unload((await role.complete(HELLO)).model)
+        log = rig.home / "logs/ollama.log"
+        before = log.read_text().count(LOADED)
         figures = await burst(rig, count, through_homecrew if name == "homecrew" else straight_to_ollama)
-    return {"model loads": (rig.home / "logs/ollama.log").read_text().count(LOADED)} | figures
+    return {"model loads": log.read_text().count(LOADED) - before} | figures
 
 
 async def main() -> None:
