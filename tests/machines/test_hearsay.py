@@ -38,7 +38,7 @@ def hand_over(monkeypatch, notes):
     monkeypatch.setattr(Journal, "sync", sync)
 
 
-async def test_a_reply_brings_no_text_that_moderation_has_not_read(first, tamper):
+async def test_a_reply_brings_no_text_that_moderation_has_not_read_and_nothing_out_of_bounds(first, tamper):
     def change(reply):
         reply.metadata |= {"extra": RUDE, "note": RUDE, "model": RUDE, "promptTokens": RUDE}
         reply.sampling, reply.completion.model = Sampling(stop=[RUDE]), RUDE
@@ -56,8 +56,6 @@ async def test_a_reply_brings_no_text_that_moderation_has_not_read(first, tamper
     assert completion.json()["usage"]["prompt_tokens"] == 10
     assert "idiot" not in sent.text + details.text + completion.text + str(await first.events())
 
-
-async def test_a_reply_out_of_bounds_is_a_502(first, tamper):
     for change in (
         lambda reply: setattr(reply.completion, "reply_tokens", -5),
         lambda reply: setattr(reply.completion, "prompt_tokens", 10**400),
@@ -66,7 +64,7 @@ async def test_a_reply_out_of_bounds_is_a_502(first, tamper):
     ):
         tamper(change)
         assert (await first.send()).status_code == 502
-    assert (await first.get("/status")).json()["usage"] == {}
+    assert (await first.get("/status")).json()["usage"]["agent-qwen"]["calls"] == 2
 
 
 async def test_a_build_uses_no_tool_call_that_moderation_has_not_read(first, tamper):
@@ -97,7 +95,9 @@ async def test_its_errors_and_its_status_are_moderated_and_cut_short(first, tamp
     assert "idiot" not in str([team["agents"], team["queues"], await first.events()])
 
 
-async def test_its_notes_bring_no_verdict_no_answer_and_no_other_voice(first, second, monkeypatch):
+async def test_its_notes_bring_no_verdict_no_answer_and_no_other_voice_and_hold_nobody_up(
+    first, second, monkeypatch
+):
     await second.add()
     first.ollama.say((500, "runner crashed"))
     assert (await first.send(id="a")).status_code == 502
@@ -114,9 +114,6 @@ async def test_its_notes_bring_no_verdict_no_answer_and_no_other_voice(first, se
     assert (events[-3]["message"]["from"], events[-3]["data"]["postedBy"]) == ("manager", "agent-qwen")
     assert (await first.send(id="a")).json()["agentResponse"]["content"] == "That sounds fine."
 
-
-async def test_an_agent_whose_notes_never_end_can_be_removed(first, second, monkeypatch):
-    await second.add()
     monkeypatch.setattr(roster, "ROUNDS_PER_VISIT", 2)
     hand_over(monkeypatch, lambda request: [Note()])
     assert (await first.call("DELETE", "/agents/agent-qwen", timeout=10)).status_code == 200

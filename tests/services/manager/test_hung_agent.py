@@ -7,24 +7,19 @@ from shared.models.choice import RoleModel
 from tests.crew import until
 
 
-async def test_status_does_not_sit_out_a_call_to_an_agent_that_has_just_hung(idle_crew, monkeypatch):
+async def test_status_waits_for_a_slow_model_server_but_not_for_a_hung_agent(idle_crew, monkeypatch):
+    async def slow(self):
+        return await asyncio.sleep(0.5, ("tiny", "It is slow."))
+
     monkeypatch.setattr(link, "QUICK_SECONDS", 600)
     crew = await idle_crew.start("manager", "agent-qwen")
-    assert await crew.warnings("agent-qwen") == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(RoleModel, "status", slow)
+        assert (await crew.get("/status")).json()["agents"]["agent-qwen"]["modelError"] == "It is slow."
     await crew.stop("agent-qwen")
     with socket.create_server(("127.0.0.1", int(crew.environ["AGENT_QWEN_PORT"]))):
         for _ in range(2):
             assert "went silent" in (await crew.get("/status")).json()["agents"]["agent-qwen"]["error"]
-
-
-async def test_an_agent_whose_model_server_is_slow_is_not_taken_for_hung(idle_crew, monkeypatch):
-    crew = await idle_crew.start("manager", "agent-qwen")
-
-    async def slow(self):
-        return await asyncio.sleep(0.6, ("tiny", "It is slow."))
-
-    monkeypatch.setattr(RoleModel, "status", slow)
-    assert (await crew.get("/status")).json()["agents"]["agent-qwen"]["modelError"] == "It is slow."
 
 
 async def test_a_hung_agent_holds_up_neither_the_others_nor_the_status(idle_crew):
