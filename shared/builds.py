@@ -86,6 +86,14 @@ class Usage(Wire):
     seconds: float = 0
 
 
+class Part(Wire):
+    """A model that answered in one stage of a build: `plan`, a phase, or `finish`."""
+
+    stage: str
+    agent: str
+    model: str
+
+
 class Build(Wire):
     """`id` is also the id of the thread that holds its messages."""
 
@@ -98,8 +106,7 @@ class Build(Wire):
     ordered_at: datetime | None = None
     # The start of the request, once moderation has passed it.
     headline: str | None = None
-    # The model that answered for each agent that was asked.
-    models: dict[str, str] = Field(default_factory=dict)
+    models: list[Part] = Field(default_factory=list)
     rests_on: Basis = "nothing"
     # Why it has this status, worked out from the checks.
     summary: str = ""

@@ -20,9 +20,12 @@ from playwright.async_api import Browser, Page, async_playwright
 from benchmarks.conversations.instant_model import create_app
 from benchmarks.conversations.rig import Rig
 from benchmarks.endurance.filler import fill
+from shared.builds import ready_requests
 from shared.settings import load_settings
 
 SIZES = (100, 100_000)
+# The list shows a hundred at most.
+BUILDS = {100: 2, 100_000: 100}
 IDLE_SECONDS = 20
 SEARCHES = {
     "the commonest word": "the",
@@ -56,6 +59,15 @@ def longest_thread(home: Path) -> str:
         return str(record.execute("SELECT id FROM threads ORDER BY messages DESC LIMIT 1").fetchone()[0])
 
 
+async def add_builds(http: httpx.AsyncClient, address: str, count: int) -> None:
+    for number in range(len((await http.get(f"{address}/builds")).json()), count):
+        order = {"request": ready_requests()["slug"].request, "project": f"build-{number}", "rounds": 2}
+        build = (await http.post(f"{address}/builds", json=order)).raise_for_status().json()
+        while build["status"] in ("queued", "running"):
+            await asyncio.sleep(0.05)
+            build = (await http.get(f"{address}/builds/{build['id']}")).json()
+
+
 async def opened(browser: Browser, address: str, selector: str) -> tuple[Page, float]:
     """A page with an empty cache, and the milliseconds from its navigation until `selector` is on screen."""
     page = await browser.new_page(viewport={"width": 1280, "height": 800})
@@ -86,6 +98,7 @@ async def measure(browser: Browser, address: str, thread: str, runs: int) -> dic
         "Conversations": ("conversations", ".threads li"),
         "the longest thread": (f"conversations/{thread}", ".message"),
         "its flow": (f"conversations/{thread}?tab=flow", ".flow li"),
+        "Builds, with one open": ("builds/build-0", ".builds:has(.build-list li) .build-steps li"),
         "Moderation": ("moderation", ".flag, .flags .empty"),
     }
     times: dict[str, list[float]] = {}
@@ -116,6 +129,7 @@ async def main(folder: Path, runs: int) -> None:
                 "HOMECREW_CLASSIFIER": "off",
             }
             async with Rig(folder, "team", HOMECREW_HOME=str(home), **quiet).homecrew(http) as address:
+                await add_builds(http, address, BUILDS[size])
                 columns.append(await measure(browser, address, longest_thread(home), runs))
                 idle = await idle_share(browser, address) if size == SIZES[-1] else None
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from services.manager.builds import runlog
 from services.manager.builds.store import State, Store
 from services.manager.recordings.record import Transaction
-from shared.builds import Call, Check, Note
+from shared.builds import Call, Check, Note, Part
 from shared.masking import masked_json
 from shared.messages import now
 from shared.models.chat import Completion
@@ -71,12 +72,14 @@ class Journal:
                 log.warning("Cannot add to the run.log of %s: %s", build.project, error.strerror)
 
     def keep(self, agent: str, key: str, transaction: Transaction, completion: Completion) -> None:
-        """Store a finished step, in the transaction that stores its reply."""
+        """Store a finished step, in the transaction that stores its reply. Its key starts with its stage."""
         build = self.state.build
         build.usage.turns += 1
         build.usage.prompt_tokens += completion.prompt_tokens
         build.usage.reply_tokens += completion.reply_tokens
-        build.models[agent] = completion.model
+        part = Part(stage=re.split("[ /]", key)[0], agent=agent, model=completion.model)
+        if part not in build.models:
+            build.models.append(part)
         self._store.put_step(transaction, build.id, key, completion)
         self._store.put(transaction, self.state)
 

@@ -10,6 +10,7 @@ from fastapi.responses import PlainTextResponse
 from services.manager.builds import runlog
 from services.manager.builds.briefing import Prompts
 from services.manager.builds.crew import USUAL_AGENTS
+from services.manager.builds.masks import without_secrets
 from services.manager.builds.service import Builds
 from services.manager.builds.tryout import routes as tryout
 from services.manager.builds.workspace import Workspace
@@ -103,9 +104,9 @@ def _results(builds: Builds) -> APIRouter:
 
     @routes.get("/setup", response_model_exclude_none=True)
     async def setup(build_id: str) -> Setup:
-        """The order and the system prompts, for running a build again or comparing it with another."""
+        """The order and the system prompts, with secrets masked, for running a build again or comparing it."""
         state = await builds.store.get(build_id)
-        return Setup(order=state.order, prompts=state.prompts)
+        return Setup(order=without_secrets(state.order), prompts=state.prompts)
 
     @routes.get("/files", response_model_exclude_none=True)
     async def files(build_id: str, round: Round = None) -> list[File]:

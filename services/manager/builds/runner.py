@@ -15,11 +15,11 @@ from services.manager.builds.git import OWNER
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
+from services.manager.builds.masks import without_secrets
 from services.manager.builds.toolchains.toolchain import Files, Toolchain
 from services.manager.builds.workspace import Workspace, is_plain_path
 from shared.builds import Check, Language, Order, Status
 from shared.errors import HomecrewError, InvalidInput
-from shared.masking import masked_json
 from shared.moderation.secrets import mask
 from shared.text import one_line
 
@@ -109,7 +109,7 @@ class Runner:
             verdict = outcome(job.best)
             result.status, result.rests_on, result.summary = verdict.status, verdict.rests_on, verdict.summary
             checks = [check for check in job.best.checks.values() if check.summary]
-            result.checks = [Check.model_validate(masked_json(check.model_dump())) for check in checks]
+            result.checks = [without_secrets(check) for check in checks]
             changed = [
                 text for path, text in texts(job.best.files).items() if text != job.work.base.get(path)
             ]

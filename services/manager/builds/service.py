@@ -8,6 +8,7 @@ from typing import Self
 from services.manager.builds.crew import Crew
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
+from services.manager.builds.masks import with_secrets, without_secrets
 from services.manager.builds.rehearsal import first_prompt, impact, rehearsal
 from services.manager.builds.revision import Revision
 from services.manager.builds.runner import Runner, toolchain_for
@@ -107,7 +108,7 @@ class Builds:
 
     async def preview(self, order: Order) -> Preview:
         async with await self._rehearsal(order) as job:
-            return await first_prompt(job)
+            return without_secrets(await first_prompt(job))
 
     async def impact(self, order: Order) -> Impact:
         async with await self._rehearsal(order) as job:
@@ -121,13 +122,15 @@ class Builds:
         return rehearsal(self._switchboard, self.store, state, self._workspace(order.project), toolchain)
 
     async def _new(self, order: Order) -> tuple[State, Toolchain]:
+        earlier = await self.store.get(order.start_from) if order.start_from else None
+        order = with_secrets(order, earlier.order if earlier else None)
         agents = {phase: self._switchboard.team.member(name).id for phase, name in order.agents.items()}
         order = order.model_copy(
             update={"request": order.request or await self._latest_request(order), "agents": agents}
         )
         workspace = self._workspace(order.project)
         workspace.check()
-        origin = await self._origin(order.start_from, workspace) if order.start_from else None
+        origin = await self._origin(earlier, workspace) if earlier else None
         async with workspace.looking(origin) if origin else nullcontext(workspace) as found:
             toolchain = await toolchain_for(order, found, self.toolchains)
         result = Build(id=new_id(), project=order.project, path=str(workspace.path), lang=toolchain.name)
@@ -140,12 +143,11 @@ class Builds:
                 return state.order.request
         raise InvalidInput(f"{order.project} has no earlier request. Say what it should do.")
 
-    async def _origin(self, build_id: str, workspace: Workspace) -> Origin:
+    async def _origin(self, state: State, workspace: Workspace) -> Origin:
         if workspace.path.exists():
             raise Conflict(
                 f"{workspace.path.name} exists, and a copy needs a new project. Choose another name."
             )
-        state = await self.store.get(build_id)
         source = self._workspace(state.build.project)
         if not (state.base_commit and await source.has(state.base_commit)):
             raise Conflict(f"{source.path} does not hold what that build started from. Start without a copy.")

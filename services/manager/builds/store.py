@@ -3,19 +3,16 @@
 import hashlib
 import shutil
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
+from services.manager.builds.masks import Shape, without_secrets
 from services.manager.builds.workspace import Origin
 from services.manager.recordings.record import Record, Transaction
 from shared.builds import Build, Order
 from shared.errors import NotFound
-from shared.masking import masked_json
 from shared.models.chat import Completion
 from shared.pairing import create_private
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class State(BaseModel):
@@ -98,13 +95,12 @@ class Store:
         return self._unmasked / build_id / "steps" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
     def _masked(self, file: Path, whole: Shape) -> Shape:
-        values = whole.model_dump(mode="json")
-        if (safe := masked_json(values)) == values:
+        if (safe := without_secrets(whole)) == whole:
             file.unlink(missing_ok=True)
             return whole
         if not file.exists():
             create_private(file, whole.model_dump_json())
-        return whole.model_validate(safe)
+        return safe
 
 
 def _whole(file: Path, masked: Shape) -> Shape:

@@ -39,8 +39,13 @@ _REMOVE = (
 _ABOUT = """t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
     coalesce((SELECT substr(content, 1, 100) FROM messages WHERE seq = t.title_seq AND kind != 'blocked'), '')
     AS title"""
-# A search looks through this many of the newest matching messages, so a common word costs no more than a rare one.
-_NEWEST_MATCHES = 5000
+_SEARCH = f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
+    FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT ?) found
+    JOIN messages m ON m.seq = found.rowid AND m.kind != 'blocked'
+    JOIN threads t ON t.id = m.thread_id JOIN messages l ON l.seq = t.last_seq
+    GROUP BY t.id ORDER BY newest DESC LIMIT ? OFFSET ?"""
+# How many of the newest matching messages a search reads: few if those fill the page, and never all.
+_NEWEST_MATCHES = (300, 5000)
 
 
 class ThreadInfo(Wire):
@@ -68,18 +73,19 @@ class ThreadIndex:
         return [ThreadInfo(**row) for row in rows]
 
     async def search(self, query: str, limit: int, offset: int) -> list[ThreadInfo]:
-        """Threads with a message that holds every word, newest match first. No word is search syntax."""
+        """Threads with a message that holds every word, newest match first. No word is search syntax.
+
+        If there is none, the last word may still be being typed, and is taken as the start of one.
+        """
         if not (words := re.findall(r"[^\W_]+", query)):
             raise InvalidInput("There is nothing to search for. Give at least one word or number.")
         await self._catch_up()
-        rows = await self._record.rows(
-            f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
-                FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT {_NEWEST_MATCHES}) found
-                JOIN messages m ON m.seq = found.rowid AND m.kind != 'blocked'
-                JOIN threads t ON t.id = m.thread_id JOIN messages l ON l.seq = t.last_seq
-                GROUP BY t.id ORDER BY newest DESC LIMIT ? OFFSET ?""",
-            [" ".join(f'"{word}"' for word in words), limit, offset],
-        )
+        terms = " ".join(f'"{word}"' for word in words)
+        if not await self._record.rows("SELECT 1 FROM search(?) LIMIT 1", [terms]):
+            terms += "*"
+        for depth in _NEWEST_MATCHES:
+            if len(rows := await self._record.rows(_SEARCH, [terms, depth, limit, offset])) == limit:
+                break
         return [ThreadInfo(**row, match=_around(row["content"], words[0])) for row in rows]
 
     def remove(self, transaction: Transaction, thread_ids: str) -> None:

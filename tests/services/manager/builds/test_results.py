@@ -101,7 +101,10 @@ async def test_a_second_run_starts_where_the_first_did_with_its_own_prompt_and_a
     second = await team.build(project="again", **order)
 
     assert (second["restsOn"], second["headline"]) == ("user_tests", DOUBLE)
-    assert (list(first["models"]), second["models"]) == (["agent-llama3"], {"agent-qwen": "tiny:latest"})
+    assert [first["models"], second["models"]] == [
+        [{"stage": "generate", "agent": agent, "model": "tiny:latest"}]
+        for agent in ("agent-llama3", "agent-qwen")
+    ]
     one, other = (text_of(request) for request in team.asked["code"])
     assert other == prompts["generate"] + "\n" + one.partition("\n")[2]
     assert other == "\n".join(turn["content"] for turn in preview["prompt"]["turns"])
@@ -110,6 +113,25 @@ async def test_a_second_run_starts_where_the_first_did_with_its_own_prompt_and_a
     assert (
         await team.crew.post("/builds", {"request": DOUBLE, "project": "again"} | order)
     ).status_code == 409
+
+
+async def test_an_order_is_shown_masked_and_runs_again_whole(team):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    team.says(code=[fenced(RIGHT)])
+    tests = {"test_mine.py": f"{USER_TEST}TOKEN = '{secret}'\n"}
+    await team.build(f"{DOUBLE} Use {secret}.", tests=tests, prompts={"plan": f"You plan with {secret}."})
+    setup = await team.crew.get("/builds/app/setup")
+    preview = await team.crew.post("/builds/preview", {"project": "app", "phase": "verify"})
+    assert all(secret not in answer.text and "[secret masked]" in answer.text for answer in (setup, preview))
+
+    order = setup.json()["order"] | {"project": "again", "startFrom": "app"}
+    for change in ({"request": f"{order['request']} Be quick."}, {"startFrom": None}):
+        refusal = await team.crew.post("/builds", order | change)
+        assert (refusal.status_code, "Put the secret back" in refusal.text) == (400, True)
+    await team.build(**order)
+    first, second = map(text_of, team.asked["code"])
+    assert secret in first == second
+    assert (team.folder("again") / "test_mine.py").read_text() == tests["test_mine.py"]
 
 
 async def test_events_carry_tool_calls_and_checks_with_secrets_masked(team):

@@ -71,6 +71,8 @@ async def test_threads_are_listed_and_searched_without_blocked_text(crew):
     for query, found in {
         "TRAIL hike": ["a"],
         "cafe": ["b"],
+        "hiking trai": ["a"],
+        "walr": [],
         "walrus": [],
         '"menu* (': ["b"],
         "a OR": [],

@@ -117,7 +117,7 @@ async def test_one_phase_runs_alone_with_an_edited_prompt_after_a_word_on_existi
     assert [text_of(request) for request in team.asked["review"]] == [f"You review code sternly.\n{briefing}"]
 
     team.says(tests=[fenced(USER_TEST)])
-    await button(page, "Change").click()
+    await button(page, "Next: Tests").click()
     await expect(page.get_by_role("tab", name="Verify (edited)")).to_be_visible()
     await expect((await tab(page, "Tests")).get_by_role("region", name="Briefing")).to_contain_text(DOUBLE)
     await button(page, "Run Tests alone").click()
@@ -127,7 +127,10 @@ async def test_one_phase_runs_alone_with_an_edited_prompt_after_a_word_on_existi
     assert not team.asked["code"]
 
 
-async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_first(page, team):
+async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_first(page, idle_crew):
+    idle_crew.ollama.models["other:latest"] = {}
+    idle_crew.environ |= {"HOMECREW_MODEL": "tiny", "QWEN_MODEL": "other"}
+    team = await Builder(await idle_crew.start()).needs("python")
     team.says(code=[fenced(WRONG), fenced(RIGHT)])
     await team.build(tests=TESTS, rounds=1)
     await page.visit("/builds/app?tab=compare")
@@ -135,12 +138,18 @@ async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_f
     await expect(page.get_by_label("Project", exact=True)).to_have_value("app-2")
     await page.get_by_label("System prompt").fill("You are an expert in doubling.")
     await page.get_by_label("Agent and model").select_option("agent-qwen")
+    await page.get_by_role("link", name="the first run").click()
+    await button(page, "Run again").click()
+    await button(page.get_by_role("dialog", name="Replace your draft?"), "Cancel").click()
+    await button(page, "New build").click()
+    await page.reload()
+    await expect(page.get_by_text("(1 test file)")).to_be_visible()
     await button(page, "Build").click()
     await expect(outcome(page)).to_contain_text("Your tests pass.")
     comparison = await tab(page, "Compare")
     for name, cells in {
         "Prompt: generate": ["expert programmer", "expert in doubling"],
-        "Models": ["CodeCrafter: tiny", "Project Navigator: tiny"],
+        "Generate ran on": ["tiny:latest (CodeCrafter)", "other:latest (Project Navigator)"],
         "Your tests": ["0 passed", "1 passed"],
     }.items():
         row = comparison.locator("tr", has=page.get_by_role("rowheader", name=name))

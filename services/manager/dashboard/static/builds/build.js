@@ -30,10 +30,11 @@ function Actions({ build, setup }) {
   const post = (action) => () => api.post(path`/builds/${build.id}/${action}`);
   if (!isOver(build)) return html`<${Button} icon="stop" onClick=${post("cancel")}>Cancel<//>`;
   const download = () => api.download(path`/builds/${build.id}/zip`, `${build.project}.zip`);
+  const next = { generate: "verify", verify: "test" }[build.phase];
   return html`<div class="row build-actions">
     ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume")}>Resume<//>`}
     ${build.headline &&
-    html`<${Button} disabled=${!setup} onClick=${() => goOnFrom(build, setup)}>Change<//>
+    html`<${Button} disabled=${!setup} onClick=${() => goOnFrom(build, setup, next)}>${next ? `Next: ${PHASES[next]}` : "Change"}<//>
       <${Button} icon="refresh" onClick=${() => runAgain(build)}>Run again<//>
       <${Button} icon="download" onClick=${download}>Download<//>`}
   </div>`;
@@ -54,7 +55,7 @@ function Build({ build, params, others }) {
         <${Button} class="to-list" kind="quiet" icon="back" label="All builds" href=${link(["builds"])} />
         <h1>${build.project}</h1>
         <${Status} build=${build} />
-        <small>${kind}${build.orderedAt && html` · <${Time} at=${build.orderedAt} />`}</small>
+        <small>${kind} · <${Time} at=${build.orderedAt} /></small>
       </div>
       <${Actions} build=${build} setup=${setup} />
     </header>

@@ -6,12 +6,13 @@ import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link, setParams } from "../core/router.js";
 import { useTeam } from "../core/team.js";
-import { Button, Diff, Empty, Loaded, Notice } from "../ui/index.js";
+import { Button, Diff, Empty, Loaded, Notice, withoutOptions } from "../ui/index.js";
 import { runAgain } from "./draft.js";
 import { contentAt, fileAddress, LARGEST_SHOWN } from "./files.js";
 import { BASES, capital, figuresOf, isOver, PHASES, Status } from "./words.js";
 
 const MOST_FILES = 40;
+const STAGES = { plan: "Planning", ...PHASES, finish: "Finishing" };
 const CHECKS = {
   code: "Code",
   compile: "Compiling",
@@ -23,7 +24,7 @@ const CHECKS = {
   review: "Review",
 };
 
-const nameOf = (build) => `${build.project}, ${when(build.orderedAt ?? 0)}`;
+const nameOf = (build) => `${build.project}, ${when(build.orderedAt)}`;
 const keysOf = (objects) => [...new Set(objects.flatMap(Object.keys))];
 
 /** The two builds' setups, and the text of each file that either has written. */
@@ -51,14 +52,17 @@ function Table({ builds, setups }) {
   const prompts = keysOf(setups.map((setup) => setup.prompts)).filter(
     (name) => setups[0].prompts[name] !== setups[1].prompts[name],
   );
+  const ranOn = ({ models }, stage) =>
+    models.filter((part) => part.stage === stage).map(({ agent, model }) => `${model} (${team.nameOf(agent)})`).join("\n");
   const columns = builds.map((build, side) => ({
-    Outcome: build.summary,
+    Outcome: withoutOptions(build.summary),
     "Rests on": isOver(build) && capital(BASES[build.restsOn]),
     Phases: PHASES[build.phase] ?? "All",
     "Test files": Object.keys(setups[side].order.tests).join(", "),
     ...Object.fromEntries(prompts.map((name) => [`Prompt: ${name.replace("_", " ")}`, setups[side].prompts[name]])),
+    ...Object.fromEntries(Object.entries(STAGES).map(([stage, label]) => [`${label} ran on`, ranOn(build, stage)])),
     ...figuresOf(build),
-    Models: Object.entries(build.models).sort().map(([agent, model]) => `${team.nameOf(agent)}: ${model}`).join("\n"),
+    Models: false,
     ...Object.fromEntries(build.checks.map((check) => [CHECKS[check.kind], check.summary])),
   }));
   const rows = keysOf(columns).filter((name) => columns.some((column) => column[name]));
@@ -93,7 +97,7 @@ function Comparison({ builds }) {
       return html`${before !== after && html`<${Notice} tone="warn">These two had different requests.<//>
           <${Diff} name="Request" before=${before} after=${after} />`}
         <${Table} builds=${builds} setups=${setups} />
-        <h2>Files, from the left build to the right</h2>
+        <h2>Files, from the earlier build to the later</h2>
         ${files.map((file) => html`<${Diff} key=${file.name} ...${file} />`)}
         ${(filesNote || !files.length) && html`<p class="muted">${filesNote || "Both wrote the same text."}</p>`}`;
     }}
@@ -121,7 +125,7 @@ export function Compare({ build, setup, params, others }) {
       </select>
     </label>`}
     ${other
-      ? html`<${Comparison} builds=${[other, build]} />`
+      ? html`<${Comparison} builds=${[other, build].sort((one, next) => new Date(one.orderedAt) - new Date(next.orderedAt))} />`
       : html`<${Empty} icon="refresh" title="This request has run once">
           <p>Run it again with another prompt or model, and see the two side by side.</p>
           ${build.headline && html`<${Button} onClick=${() => runAgain(build)}>Set up a second run<//>`}

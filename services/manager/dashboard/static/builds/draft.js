@@ -3,13 +3,22 @@
 import { api, path } from "../core/api.js";
 import { go, link } from "../core/router.js";
 import { store } from "../core/store.js";
+import { confirm } from "../ui/index.js";
 
 const KEY = "homecrew-order";
+// Test files can be larger than the browser's allowance.
+const MOST_KEPT = 2_000_000;
 const BLANK = { request: "", project: "", prompts: {}, agents: {}, tests: {} };
 
-export const draft = store({ ...BLANK, ...JSON.parse(sessionStorage.getItem(KEY)) });
-// Test files can be larger than the browser's allowance.
-draft.subscribe((order) => sessionStorage.setItem(KEY, JSON.stringify({ ...order, tests: {} })));
+export const draft = store(JSON.parse(sessionStorage.getItem(KEY)) ?? BLANK);
+draft.subscribe((order) => {
+  const text = JSON.stringify(order === BLANK ? null : order);
+  sessionStorage.setItem(KEY, text.length <= MOST_KEPT ? text : JSON.stringify({ ...order, tests: {} }));
+});
+
+// The form as it was last filled in for the user. Anything else is their work.
+let offered = BLANK;
+const hasWork = () => ![offered, BLANK].includes(draft.get());
 
 export const change = (changes) => draft.set({ ...draft.get(), ...changes });
 
@@ -30,23 +39,28 @@ export function freeName(name, projects) {
   return free;
 }
 
-function open(order, phase) {
-  draft.set({ ...BLANK, ...order });
+async function open(order, phase) {
+  const text = "An order that you began has not been sent. Its request and edited prompts would be lost.";
+  if (hasWork() && !(await confirm({ title: "Replace your draft?", text, action: "Replace" }))) return;
+  draft.set((offered = { ...BLANK, ...order }));
   go(link(["builds"], { phase }));
 }
 
-/** A request that was typed and not sent is still there. */
-export const openNew = () => open(draft.get().request && !draft.get().startFrom ? draft.get() : {});
 export const forget = () => draft.set(BLANK);
 
-/** The form for changing a build's project, or for running one phase on it. */
-export function goOnFrom(build, { order: { prompts, agents } }) {
-  open({ project: build.project, prompts, agents });
+/** What was typed and not sent is still there. */
+export function openNew() {
+  if (!hasWork()) forget();
+  go(link(["builds"]));
 }
+
+/** The form for changing a build's project, or for running one phase on it. */
+export const goOnFrom = (build, { order: { prompts, agents } }, phase) =>
+  open({ project: build.project, prompts, agents }, phase);
 
 /** The form for the same order on a copy of what the build started from, so that the two can be compared. */
 export async function runAgain(build) {
   const [{ order }, projects] = await Promise.all([api.get(path`/builds/${build.id}/setup`), api.get("/projects")]);
   const project = freeName(build.project, [...projects, build.project]);
-  open({ ...order, project, startFrom: build.id, phase: undefined, fresh: false }, order.phase);
+  await open({ ...order, project, startFrom: build.id, phase: undefined, fresh: false }, order.phase);
 }

@@ -10,7 +10,7 @@ const Entry = ({ build, isCurrent }) =>
       <strong class="clip">${build.project}</strong>
       <${Status} build=${build} />
       <small class="clip">${build.phase ? `${PHASES[build.phase]} alone` : build.headline}</small>
-      ${build.orderedAt && html`<${Time} at=${build.orderedAt} />`}
+      <${Time} at=${build.orderedAt} />
     </a>
   </li>`;
 

@@ -29,7 +29,7 @@ function Progress({ build, steps }) {
 function Verdict({ build }) {
   const isJudged = ["verified", "unverified", "failed"].includes(build.status) && build.checks.length > 0;
   return html`<div>
-      <h2 role="status">${build.summary || "It stopped before it was judged."}</h2>
+      <h2 role="status"><${Advice} text=${build.summary || "It stopped before it was judged."} /></h2>
       ${isJudged && html`<p class="muted">This rests on ${BASES[build.restsOn]}.</p>`}
     </div>
     ${build.error &&

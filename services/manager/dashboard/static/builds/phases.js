@@ -6,7 +6,7 @@ import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { setParams } from "../core/router.js";
 import { useTeam } from "../core/team.js";
-import { Button, Field, Loaded, Prompt, Tabs } from "../ui/index.js";
+import { Advice, Button, Field, Loaded, Prompt, Tabs } from "../ui/index.js";
 import { changeEntry } from "./draft.js";
 import { usePosted } from "./posted.js";
 import { PHASES } from "./words.js";
@@ -16,6 +16,9 @@ const ABOUT = {
   verify: "Reads the code and its output, and approves or asks for changes.",
   test: "Writes tests once. If they fail, only the program may change.",
 };
+const OTHER_MODEL =
+  "Get it with `homecrew models pull NAME`, stop the team, and start it again with `HOMECREW_MODEL=NAME homecrew up`. " +
+  "A member's own setting, such as `LLAMA3_MODEL` for CodeCrafter, changes that member alone. This form stays as it is.";
 
 function PromptField({ name, label, hint, order, defaults }) {
   const usual = defaults.prompts[name];
@@ -43,7 +46,11 @@ function AgentField({ phase, order, defaults }) {
         ({ id, name, model }) => html`<option key=${id} value=${id}>${name ?? id} · ${model ?? "no model"}</option>`,
       )}
     </select>
-  <//>`;
+  <//>
+  <details class="order-options">
+    <summary>Try a model that is not listed</summary>
+    <p class="muted"><${Advice} text=${OTHER_MODEL} /></p>
+  </details>`;
 }
 
 function Briefing({ order, lack }) {

@@ -23,7 +23,7 @@ export const Status = ({ build }) =>
 
 /** Those that are known only at the end are false until then. */
 export function figuresOf(build) {
-  const [usage, models] = [build.usage, [...new Set(Object.values(build.models))]];
+  const [usage, models] = [build.usage, [...new Set(build.models.map((part) => part.model))]];
   return {
     Time: isOver(build) && duration(usage.seconds),
     Rounds: number(usage.rounds),

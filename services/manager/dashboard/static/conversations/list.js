@@ -1,5 +1,5 @@
 import { query } from "../core/api.js";
-import { live } from "../core/events.js";
+import { changesThreads, live } from "../core/events.js";
 import { html, useEffect, useRef, useState } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link, setParams } from "../core/router.js";
@@ -10,7 +10,6 @@ import { Marked, wordsOf } from "./search.js";
 const PAGE = 50;
 // Just longer than the gap between the repeats of a held key.
 const TYPING_MS = 40;
-const changesThreads = (event) => Boolean(event.message) || event.kind === "deleted";
 
 /** The threads that the list shows. */
 export const listed = store([]);

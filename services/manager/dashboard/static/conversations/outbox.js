@@ -4,8 +4,16 @@ import { api, ApiError, path, request } from "../core/api.js";
 import { store } from "../core/store.js";
 import { toast } from "../ui/index.js";
 
+const KEY = "homecrew-unsent";
+
 /** By thread: the composer's `text`, `to` and `performative`, and the `error` of its last attempt. */
-export const forms = store(new Map());
+export const forms = store(new Map(JSON.parse(sessionStorage.getItem(KEY))));
+// A reload loses nothing either.
+addEventListener("pagehide", () => {
+  const unsent = [...forms.get()].filter(([, form]) => form.text).map(([id, { error, ...form }]) => [id, form]);
+  sessionStorage.setItem(KEY, JSON.stringify(unsent));
+});
+
 /** Messages on their way: { message, after, stop }. `after` is the thread's last event before it. */
 export const outbox = store([]);
 

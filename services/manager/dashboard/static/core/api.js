@@ -57,7 +57,6 @@ export const api = {
   get: (address, options) => request("GET", address, options).then(json),
   text: (address, options) => request("GET", address, options).then((response) => response.text()),
   post: (address, body, options) => request("POST", address, { ...options, body }).then(json),
-  put: (address, body, options) => request("PUT", address, { ...options, body }).then(json),
   delete: (address, options) => request("DELETE", address, options).then(json),
 
   /** A plain link could not carry the token. */

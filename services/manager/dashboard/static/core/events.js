@@ -28,6 +28,8 @@ export function useEvents(listener) {
   useLayoutEffect(() => onEvent((event) => current.current(event)), []);
 }
 
+export const changesThreads = (event) => Boolean(event.message) || event.kind === "deleted";
+
 export async function follow() {
   for (let failures = 0; ; failures++) {
     await untilWanted();

@@ -1,4 +1,4 @@
-import { useEvents } from "../core/events.js";
+import { changesThreads, useEvents } from "../core/events.js";
 import { count } from "../core/format.js";
 import { html, useEffect } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
@@ -10,8 +10,6 @@ import { Button, Empty, Layers, Loaded, Time, Trouble } from "../ui/index.js";
 import { Member } from "./member.js";
 
 await stylesheet(import.meta.resolve("./team.css"));
-
-const changesThreads = (event) => Boolean(event.message) || event.kind === "deleted";
 
 function Machinery({ status }) {
   return html`<section class="card stack tight machinery" aria-label="Moderation and model servers">
