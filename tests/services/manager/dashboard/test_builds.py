@@ -132,12 +132,16 @@ async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_f
     idle_crew.environ |= {"HOMECREW_MODEL": "tiny", "QWEN_MODEL": "other"}
     team = await Builder(await idle_crew.start()).needs("python")
     team.says(code=[fenced(WRONG), fenced(RIGHT)])
+    (team.folder() / ".homecrew").mkdir(parents=True)
+    (team.folder() / ".homecrew/prompts.toml").write_text('generate = "You are an expert of this house."')
     await team.build(tests=TESTS, rounds=1)
     await page.visit("/builds/app?tab=compare")
     await button(page, "Set up a second run").click()
     await expect(page.get_by_label("Project", exact=True)).to_have_value("app-2")
+    await expect(page.get_by_label("System prompt")).to_have_value("You are an expert of this house.")
     await page.get_by_label("System prompt").fill("You are an expert in doubling.")
     await page.get_by_label("Agent and model").select_option("agent-qwen")
+    await expect(await tab(page, "Verify")).to_contain_text("once there is some")
     await page.get_by_role("link", name="the first run").click()
     await button(page, "Run again").click()
     await button(page.get_by_role("dialog", name="Replace your draft?"), "Cancel").click()
@@ -148,13 +152,22 @@ async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_f
     await expect(outcome(page)).to_contain_text("Your tests pass.")
     comparison = await tab(page, "Compare")
     for name, cells in {
-        "Prompt: generate": ["expert programmer", "expert in doubling"],
+        "Prompt: generate": ["of this house", "expert in doubling"],
         "Generate ran on": ["tiny:latest (CodeCrafter)", "other:latest (Project Navigator)"],
         "Your tests": ["0 passed", "1 passed"],
     }.items():
         row = comparison.locator("tr", has=page.get_by_role("rowheader", name=name))
         await expect(row.get_by_role("cell")).to_contain_text(cells)
     await expect(comparison.locator("tr.added")).to_contain_text("return 2 * n")
+
+
+async def test_a_request_needs_no_project_name_and_advice_names_no_option(page, team):
+    team.says(code=[fenced(RIGHT)])
+    await page.visit("/builds")
+    await page.get_by_role("textbox", name="Request").fill("Write double(n) in twice.py.")
+    await button(page, "Run Generate alone").click()
+    await expect(outcome(page)).to_contain_text("Give examples, or your own tests.")
+    assert (team.folder("project") / "twice.py").read_text() == RIGHT
 
 
 async def test_a_refused_order_says_why_and_is_kept_through_a_reload(page, team):

@@ -115,6 +115,7 @@ async def test_a_reply_can_be_stopped_and_a_refused_text_is_given_back(crew, pag
 
     await say(page, RUDE)
     await expect(page.get_by_role("alert")).to_contain_text("Moderation refused the message")
+    await page.reload()
     await expect(box(page)).to_have_value(RUDE)
     await expect(page.get_by_role("log")).to_contain_text("Blocked.")
     await expect(page.get_by_role("log")).not_to_contain_text("idiot")

@@ -12,13 +12,13 @@ const BLANK = { request: "", project: "", prompts: {}, agents: {}, tests: {} };
 
 export const draft = store(JSON.parse(sessionStorage.getItem(KEY)) ?? BLANK);
 draft.subscribe((order) => {
-  const text = JSON.stringify(order === BLANK ? null : order);
+  const text = JSON.stringify(order);
   sessionStorage.setItem(KEY, text.length <= MOST_KEPT ? text : JSON.stringify({ ...order, tests: {} }));
 });
 
 // The form as it was last filled in for the user. Anything else is their work.
 let offered = BLANK;
-const hasWork = () => ![offered, BLANK].includes(draft.get());
+const hasWork = () => draft.get() !== offered && !isBlank(draft.get());
 
 export const change = (changes) => draft.set({ ...draft.get(), ...changes });
 
@@ -46,6 +46,7 @@ async function open(order, phase) {
   go(link(["builds"], { phase }));
 }
 
+export const isBlank = (order) => JSON.stringify(order) === JSON.stringify(BLANK);
 export const forget = () => draft.set(BLANK);
 
 /** What was typed and not sent is still there. */

@@ -10,6 +10,7 @@ import { changesFiles } from "./words.js";
 
 export const LARGEST_SHOWN = 500_000;
 export const fileAddress = (build, name) => path`/builds/${build.id}/files/${name}`;
+export const isProgram = (file) => /\.(py|java|html)$/.test(file.path) && !/test/i.test(file.path);
 
 const size = (bytes) => (bytes < 1000 ? `${bytes} B` : `${number(bytes / 1000)} kB`);
 
@@ -48,8 +49,7 @@ function Content({ build, file }) {
 }
 
 function Browser({ build, files, params }) {
-  const isProgram = (file) => file.change && /\.(py|java|html)$/.test(file.path) && !/test/i.test(file.path);
-  const open = files.find((file) => file.path === params.file) ?? files.find(isProgram) ?? files[0];
+  const open = files.find((file) => file.path === params.file) ?? files.find((file) => file.change && isProgram(file)) ?? files[0];
   return html`<div class="build-files">
     <ul aria-label="Files">
       ${files.map(

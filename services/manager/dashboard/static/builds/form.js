@@ -1,12 +1,13 @@
 // Ordering a build.
 
-import { api } from "../core/api.js";
+import { api, path } from "../core/api.js";
 import { html, useRef, useState } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { go, link } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { Button, ErrorState, Field, Notice } from "../ui/index.js";
-import { change, draft, forget, freeName, isProjectName } from "./draft.js";
+import { change, draft, forget, freeName, isBlank, isProjectName } from "./draft.js";
+import { isProgram } from "./files.js";
 import { ImpactNotice, isAccepted } from "./impact.js";
 import { Options } from "./options.js";
 import { Phases } from "./phases.js";
@@ -42,7 +43,9 @@ export function OrderForm({ phase }) {
   const [form, isBusy] = [useRef(), useRef(false)];
   const [{ error, isSending }, setOutcome] = useState({});
   const projects = useResource("/projects", { refreshOn: (event) => event.kind === "build" }).data ?? [];
-  const exists = projects.includes(order.project);
+  const [exists, unnamed] = [projects.includes(order.project), freeName("project", projects)];
+  const copied = useResource(order.startFrom ? path`/builds/${order.startFrom}/files` : null).data;
+  const hasCode = copied?.some((file) => file.change !== "added" && isProgram(file)) || (exists && !order.fresh);
 
   async function send(alone) {
     // A phase alone may go on the project's latest request.
@@ -50,9 +53,9 @@ export function OrderForm({ phase }) {
     if (isBusy.current || !form.current.reportValidity()) return;
     isBusy.current = true;
     try {
-      const sent = { ...order, phase: alone };
-      if (!(await isAccepted(sent))) return;
+      const sent = { ...order, project: order.project || unnamed, phase: alone };
       setOutcome({ isSending: true });
+      if (!(await isAccepted(sent))) return setOutcome({});
       const build = await api.post("/builds", sent);
       go(link(["builds", build.id]));
       forget();
@@ -93,11 +96,10 @@ export function OrderForm({ phase }) {
       <div class="field-pair">
         <${Field} label="Project">
           <input
-            required
             list="projects"
             pattern="[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}"
             title="Up to 64 letters, digits, dots, hyphens and underscores"
-            placeholder="my-project"
+            placeholder=${unnamed}
             autocomplete="off"
             autocapitalize="none"
             spellcheck=${false}
@@ -119,14 +121,14 @@ export function OrderForm({ phase }) {
       <div class="order-actions stack">
         ${error && html`<${ErrorState} error=${error} />`}
         <div class="row end">
-          ${(order.request || order.project) && html`<${Button} kind="quiet" onClick=${clear}>Clear<//>`}
+          ${!isBlank(order) && html`<${Button} kind="quiet" onClick=${clear}>Clear<//>`}
           <button class="button primary" aria-busy=${Boolean(isSending)}>${isSending ? "Starting…" : "Build"}</button>
         </div>
       </div>
     </section>
     <${Phases}
-      order=${{ ...order, project: isProjectName(order.project) ? order.project : freeName("new", projects) }}
-      hasCode=${(exists && !order.fresh) || Boolean(order.startFrom)}
+      order=${{ ...order, project: isProjectName(order.project) ? order.project : unnamed }}
+      hasCode=${hasCode}
       phase=${phase}
       onRun=${send}
     />

@@ -1,6 +1,6 @@
 // A tab for each phase: who does it, its system prompt, the briefing that it would get, and running it alone.
 
-import { path } from "../core/api.js";
+import { api, path } from "../core/api.js";
 import { number } from "../core/format.js";
 import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
@@ -67,9 +67,18 @@ function Briefing({ order, lack }) {
   </section>`;
 }
 
+/** A second run is a copy, and so has the prompts that the first one's project had. */
+async function defaultsFor({ project, startFrom }) {
+  const defaults = await api.get(path`/projects/${project}/defaults`);
+  if (!startFrom) return defaults;
+  const first = await api.get(path`/builds/${startFrom}/setup`);
+  const own = Object.entries(first.prompts).filter(([name]) => !(name in first.order.prompts));
+  return { ...defaults, prompts: { ...defaults.prompts, ...Object.fromEntries(own) } };
+}
+
 export function Phases({ order, hasCode, phase: wanted, onRun }) {
   const phase = Object.hasOwn(PHASES, wanted) ? wanted : "generate";
-  const defaults = useResource(path`/projects/${order.project}/defaults`, { keep: true });
+  const defaults = useResource(`${order.project} ${order.startFrom}`, { keep: true, load: () => defaultsFor(order) });
   const needsCode = phase !== "generate" && !hasCode;
   const lack = needsCode
     ? "The briefing holds the project's code, so it can be shown once there is some."

@@ -20,7 +20,7 @@ function runsOf(log) {
 
 function Run({ run: { id, time, last, lines }, build }) {
   const isOwn = build.id.startsWith(id);
-  const title = html`<span class="mono">${time}</span><span class="clip muted">${last}</span>
+  const title = html`<small class="mono">${time}</small><span class="clip muted">${last}</span>
     ${isOwn && html`<${Badge}>this build<//>`}`;
   return html`<li><${Fold} title=${title} open=${isOwn}>${() => html`<${Output} text=${lines.join("\n")} />`}<//></li>`;
 }
