@@ -16,6 +16,10 @@ def without_secrets(whole: Shape) -> Shape:
     return whole.model_validate(masked_json(whole.model_dump(mode="json")))
 
 
+def has_mask(*parts: BaseModel) -> bool:
+    return any(MASK in part.model_dump_json() for part in parts)
+
+
 def with_secrets(order: Order, earlier: Order | None) -> Order:
     """Each text that comes back as `earlier` was shown is made whole. No other may hold a mask."""
     values: JsonValue = order.model_dump(mode="json")

@@ -8,7 +8,7 @@ from typing import Self
 from services.manager.builds.crew import Crew
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
-from services.manager.builds.masks import with_secrets, without_secrets
+from services.manager.builds.masks import has_mask, with_secrets, without_secrets
 from services.manager.builds.rehearsal import first_prompt, impact, rehearsal
 from services.manager.builds.revision import Revision
 from services.manager.builds.runner import Runner, toolchain_for
@@ -78,6 +78,8 @@ class Builds:
             result = state.build
             if not result.is_resumable:
                 raise Conflict(f"That build is {result.status}, with nothing to resume. Start a new one.")
+            if has_mask(state.order, *(await self.store.steps(result.id)).values()):
+                raise Conflict("That build held a secret, and only its mask is left. Start a new one.")
             await self._stop(result.id, "interrupted")  # It may still be trying to store its result.
             for other in await self.store.latest(result.project):
                 if other.build.id == result.id:
@@ -123,11 +125,11 @@ class Builds:
 
     async def _new(self, order: Order) -> tuple[State, Toolchain]:
         earlier = await self.store.get(order.start_from) if order.start_from else None
-        order = with_secrets(order, earlier.order if earlier else None)
         agents = {phase: self._switchboard.team.member(name).id for phase, name in order.agents.items()}
         order = order.model_copy(
             update={"request": order.request or await self._latest_request(order), "agents": agents}
         )
+        order = with_secrets(order, earlier.order if earlier else None)
         workspace = self._workspace(order.project)
         workspace.check()
         origin = await self._origin(earlier, workspace) if earlier else None

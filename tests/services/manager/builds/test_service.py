@@ -81,6 +81,10 @@ async def test_a_restart_resumes_without_redoing_a_step_or_masking_a_secret(team
     await until(lambda: len(team.asked["code"]) == 2)
     await team.crew.restart("manager")
     assert (await team.result(build_id))["status"] == "interrupted"
+    unmasked = team.crew.home / "data/builds"
+    moved = unmasked.rename(unmasked.with_name("elsewhere"))
+    assert "only its mask is left" in (await team.crew.post(f"/builds/{build_id}/resume")).text
+    moved.rename(unmasked)
     build = await team.resume(build_id)
     assert (build["status"], build["usage"]["rounds"], len(team.asked["code"])) == ("verified", 2, 3)
     assert (team.folder() / "twice.py").read_text() == key + RIGHT
