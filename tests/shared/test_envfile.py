@@ -43,12 +43,27 @@ def test_other_programs_settings_are_left_alone():
         "HOMECREW_TOKEN:s3cret",
         'HOMECREW_TOKEN="s3cret',
         "set HOMECREW_TOKEN=s3cret",
+        "s3cret",
     ],
 )
 def test_a_line_that_cannot_be_read_is_named_and_not_shown(line):
     with pytest.raises(InvalidInput, match="line 3: write it as NAME=value") as raised:
         team_with(f"# Mine\n\n{line}\n")
     assert "s3cret" not in str(raised.value)
+
+
+def test_a_token_is_never_made_from_a_variable_that_is_not_set(monkeypatch):
+    monkeypatch.delenv("VAULT", raising=False)
+    with pytest.raises(InvalidInput, match=r"line 2: .* not set"):
+        team_with("OTHERS=${VAULT}\nHOMECREW_TOKEN=${VAULT}\n")
+    team_with("VAULT=s3\nHOMECREW_TOKEN=${VAULT}${NOTHING_HERE:-cret}\n")
+    assert load_settings({}).token == "s3cret"
+
+
+def test_a_link_to_a_file_that_is_gone_is_not_taken_for_no_settings():
+    Path(".env").symlink_to("unmounted/secrets.env")
+    with pytest.raises(InvalidInput, match=r"Cannot read \.env"):
+        load_settings({})
 
 
 def test_every_name_in_the_example_is_a_setting():
