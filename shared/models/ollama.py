@@ -141,7 +141,8 @@ class Ollama(StreamingServer):
             # With `false` it thinks as much as ever, and gives no text at all under a schema.
             think = "low"
             self._thinkers.add(name)
-        self._manners[name] = _Manners(stop=shown.stop, think=think, has_template=bool(shown.template))
+        if name not in self._facts:  # Else another call was first, and may be trying the template already.
+            self._manners[name] = _Manners(stop=shown.stop, think=think, has_template=bool(shown.template))
         return ModelFacts(name=name, context=context, capabilities=shown.capabilities, memory=memory)
 
     async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending, None]:

@@ -21,6 +21,8 @@ from shared.models.thinking import has_levels
 from shared.settings import Settings
 
 ASSUMED_CONTEXT = 4096
+# The last two are those of Hugging Face's text-generation-inference.
+_FINISHED = ("stop", "length", "tool_calls", "stop_sequence", "eos_token")
 # The servers by their `owned_by`. Ray Serve runs vLLM.
 _LLAMA, _VLLM, _RAY, _STUDIO = "llamacpp", "vllm", "organization-owner", "organization_owner"
 _REPEAT_PENALTY = {
@@ -105,7 +107,7 @@ class OpenAICompatible(StreamingServer):
                 aside = delta.reasoning or delta.reasoning_content or ""
                 aside += "".join(part.name or part.arguments or "" for part in calling)
                 yield Piece(delta.content or "", aside, chunk.logprobs or [])
-        if reason in ("stop", "length", "tool_calls"):
+        if reason in _FINISHED:
             # More tokens than the context holds means that the server dropped some to go on.
             shifted = 0 < (model.context or 0) < usage.prompt_tokens + usage.completion_tokens - 1
             yield Ending(

@@ -1,5 +1,7 @@
 """The models that people run on Ollama, each scripted after its template and Ollama's source."""
 
+import asyncio
+
 import pytest
 from aiohttp import web
 
@@ -7,6 +9,7 @@ from shared.http import local_client
 from shared.models.chat import Prompt, Turn
 from shared.models.ollama import Ollama
 from shared.settings import Settings
+from tests.crew import until
 from tests.scripted_ollama import ScriptedOllama, chunk, last_chunk
 
 QUESTION, START = Turn(role="user", content="Write it."), Turn(role="assistant", content="```python")
@@ -105,3 +108,27 @@ async def test_only_a_model_that_was_seen_to_think_gets_room_for_it(family):
     for _ in range(3):
         await family.ask(QUESTION)
     assert [chat["options"]["num_predict"] for chat in family.chats] == [40, 40, 40 + 2048]
+
+
+async def test_a_slow_look_at_the_model_does_not_undo_what_its_template_showed():
+    class Slow(Family):
+        shown, opens, looks = {"capabilities": ["completion", "thinking"]}, "<think>\n", 0
+
+        async def _show(self, request):
+            self.looks += 1
+            if self.looks == 1:
+                await trying.wait()
+            return await super()._show(request)
+
+        async def _chat(self, request):
+            trying.set()
+            await looking
+            return await super()._chat(request)
+
+    trying = asyncio.Event()
+    async with Slow().running() as server, local_client() as http:
+        client = Ollama(server.url, http, Settings())
+        looking = asyncio.create_task(client.facts("tiny"))
+        await until(lambda: server.looks)
+        await client.chat("tiny", Prompt(turns=[Turn(role="user", content="Hello")], max_tokens=40))
+    assert [chat["think"] for chat in server.chats] == [True]

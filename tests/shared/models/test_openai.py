@@ -106,6 +106,12 @@ async def test_an_answer_streams_without_thinking_and_with_its_usage(server, cli
     assert server.keys == {"Bearer s3cret"}
 
 
+async def test_a_reply_that_tgi_ends_at_a_stop_word_is_whole(server, client):
+    server.script = [said("Fine.", "END", reason="stop_sequence")]
+    completion = await client.chat("org/big", ask(stop=["END"]))
+    assert (completion.text, completion.cut_off) == ("Fine.", False)
+
+
 async def test_turns_of_one_role_are_merged_and_a_last_assistant_turn_is_continued(server, client):
     await client.chat("org/big", ask(("user", "a"), ("user", "b"), ("assistant", "c"), repeat_penalty=1.1))
     [chat] = server.chats
