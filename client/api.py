@@ -4,8 +4,8 @@ import asyncio
 import json
 import urllib.error
 import urllib.request
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from http.client import HTTPException
 from typing import Any, Self
 
@@ -73,20 +73,14 @@ class Api:
         return await self.call("POST", path, body, **query)
 
     async def call(self, method: str, path: str, body: object, **query: Any) -> Any:
-        with self._translated():
-            response = await self._http.send(self._request(method, path, body, query))
-        if response.is_error:
-            raise error_for(response.status_code, error_text(response))
+        async with self._answer(method, path, body, query) as response:
+            await response.aread()
         return response.text if response.headers["content-type"].startswith("text/") else response.json()
 
     async def download(self, path: str, write: Callable[[bytes], object]) -> None:
-        with self._translated():
-            async with self._http.stream("GET", path) as response:
-                if response.is_error:
-                    await response.aread()
-                    raise error_for(response.status_code, error_text(response))
-                async for piece in response.aiter_bytes():
-                    write(piece)
+        async with self._answer("GET", path, None, {}) as response:
+            async for piece in response.aiter_bytes():
+                write(piece)
 
     async def status(self) -> dict[str, Any]:
         return await asyncio.to_thread(team_status, self.settings, self.team.manager)
@@ -102,28 +96,24 @@ class Api:
         self, path: str, body: object = None, **query: Any
     ) -> AsyncGenerator[dict[str, Any], None]:
         """The data of each server-sent event."""
-        request = self._request("GET" if body is None else "POST", path, body, query)
-        with self._translated():
-            response = await self._http.send(request, stream=True)
-            try:
+        async with self._answer("GET" if body is None else "POST", path, body, query) as response:
+            async for line in lines_of(response, None, None):
+                if line.startswith(b"data:"):
+                    yield json.loads(line[5:])
+
+    @asynccontextmanager
+    async def _answer(
+        self, method: str, path: str, body: object, query: dict[str, Any]
+    ) -> AsyncIterator[httpx.Response]:
+        """A successful answer, with its body still to be read."""
+        given = {name: value for name, value in query.items() if value is not None}
+        content = None if body is None else json.dumps(body)
+        try:
+            async with self._http.stream(method, path, content=content, params=given) as response:
                 if response.is_error:
                     await response.aread()
                     raise error_for(response.status_code, error_text(response))
-                async for line in lines_of(response, None, None):
-                    if line.startswith(b"data:"):
-                        yield json.loads(line[5:])
-            finally:
-                await response.aclose()
-
-    def _request(self, method: str, path: str, body: object, query: dict[str, Any]) -> httpx.Request:
-        given = {name: value for name, value in query.items() if value is not None}
-        content = None if body is None else json.dumps(body)
-        return self._http.build_request(method, path, content=content, params=given)
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
+                yield response
         except httpx.HTTPError as error:
             address = self.team.manager.address
             raise Unavailable(f"Lost the manager at {address}. See `homecrew status`.") from error

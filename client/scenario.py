@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from client.api import Api
 from client.live import Json, follow
-from shared.datafiles import load_toml
+from shared.datafiles import expanded, load_toml
 from shared.errors import Failed, InvalidInput, NotFound
 from shared.messages import Cue
 from shared.personas import Team
@@ -31,7 +31,7 @@ class Scenario(BaseModel):
 def load_scenario(name: str, team: Team) -> Scenario:
     """A built-in scenario by name, or a file."""
     built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
-    path = built_in.get(name.lower(), Path(name).expanduser())
+    path = built_in.get(name.lower(), expanded(name))
     if not path.is_file():
         raise InvalidInput(
             f"There is no scenario {name}. Give a TOML file, or one of: {', '.join(built_in)}."

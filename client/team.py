@@ -1,18 +1,18 @@
 """Reaching the team from a command, and starting it where it is not running."""
 
 import asyncio
-import signal
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 from client.api import Api, NotRunning
-from client.sharing import held
+from client.locks import held
 from client.terminal import err
-from shared.errors import Conflict
+from shared.errors import Conflict, NotFound
 from shared.personas import Persona, Team, load_team
 from shared.ports import listen
 from shared.settings import Settings, load_settings
+from shared.signals import stop_signals
 from shared.text import one_line
 
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ def run(command: Coroutine[Any, Any, Result]) -> Result:
 
     async def interruptible() -> Result:
         task = asyncio.ensure_future(command)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in stop_signals():
             # Only once, so that a second signal does not interrupt the cleaning up.
             asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         return await task
@@ -55,9 +55,13 @@ async def started(
 
 @asynccontextmanager
 async def connected(
-    *, agents: bool = True, models: bool = True, assume_yes: bool = False
+    *, agents: bool = True, models: bool = True, assume_yes: bool = False, own_record: bool = False
 ) -> AsyncIterator[Api]:
-    """The running team; else one that runs as long as the block, with only what the command needs."""
+    """The running team; else one that runs as long as the block, with only what the command needs.
+
+    With `own_record`, no other record stands in for the one meant: not a new one, nor that of a team which
+    runs from another home than HOMECREW_HOME.
+    """
     settings = load_settings()
     team = load_team(settings)
     async with Api.open(settings, team) as api, AsyncExitStack() as ours:
@@ -65,7 +69,7 @@ async def connected(
         async with AsyncExitStack() as using:
             async with held(locks / "starting"):
                 await using.enter_async_context(held(locks / "in-use", shared=True))
-                if is_ours := not await _is_running(api):
+                if is_ours := not await _is_running(api, own_record=own_record):
                     members = [team.manager]
                     if agents:
                         members += [
@@ -81,25 +85,42 @@ async def connected(
                 await ours.aclose()
 
 
-async def _is_running(api: Api) -> bool:
+async def _is_running(api: Api, *, own_record: bool) -> bool:
     try:
         home = (await api.status())["manager"]["home"]
     except NotRunning:
         if api.team.manager.url:
             raise
+        if own_record and not api.settings.record_path.exists():
+            raise NotFound(
+                f"There is no record in {api.settings.home}. Set HOMECREW_HOME to the team's home."
+            ) from None
         return False
     if home != str(api.settings.home):
+        if own_record and "HOMECREW_HOME" in api.settings.environ and not api.team.manager.url:
+            raise Conflict(
+                f"The team at {api.team.manager.address} keeps its record in {home}, and HOMECREW_HOME is "
+                f"{api.settings.home}. Stop that team, or unset HOMECREW_HOME if you mean its record."
+            )
         err.print(
             one_line(f"Using the team that already runs, with its own settings and its home in {home}.")
         )
     return True
 
 
-def call(method: str, path: str, body: object = None, *, models: bool = False, **query: Any) -> Any:
+def call(
+    method: str,
+    path: str,
+    body: object = None,
+    *,
+    models: bool = False,
+    own_record: bool = False,
+    **query: Any,
+) -> Any:
     """One call that needs only the manager."""
 
     async def once() -> Any:
-        async with connected(agents=False, models=models) as api:
+        async with connected(agents=False, models=models, own_record=own_record) as api:
             return await api.call(method, path, body, **query)
 
     return run(once())

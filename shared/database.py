@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 
 from shared.errors import Conflict, Unavailable
 
-RECORD_FILE = "homecrew.db"
 # How long a write waits for another program's lock.
 LOCK_SECONDS = 5.0
+# SQL for the values of a statement's first parameter, which is a JSON list.
+THEM = "(SELECT value FROM json_each(?1))"
 _CHECK_THE_DISK = "Check that the disk has room and that the folder is writable."
 
 
@@ -155,19 +156,22 @@ def _apply(connection: sqlite3.Connection, batch: list[Writes]) -> None:
             ]
 
 
-async def _migrate(connection: aiosqlite.Connection, path: Path, migrations: Path) -> None:
+def upgrades(path: Path, version: int, migrations: Path) -> dict[int, Path]:
+    """The migrations that a file of this format has yet to go through. A newer format is refused."""
     steps = {int(step.name.partition("_")[0]): step for step in sorted(migrations.glob("*.sql"))}
-    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
     if version > max(steps):
         raise Conflict(
             f"{path} has format {version}, and this Homecrew knows up to {max(steps)}. Upgrade Homecrew."
         )
+    return {number: step for number, step in steps.items() if number > version}
+
+
+async def _migrate(connection: aiosqlite.Connection, path: Path, migrations: Path) -> None:
+    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    steps = upgrades(path, version, migrations)
     await connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
     for number, step in steps.items():
-        if number > version:
-            await connection.executescript(
-                f"BEGIN; {step.read_text()}; PRAGMA user_version = {number}; COMMIT;"
-            )
+        await connection.executescript(f"BEGIN; {step.read_text()}; PRAGMA user_version = {number}; COMMIT;")
 
 
 @contextmanager

@@ -14,6 +14,14 @@ _PASTED = {"\xa0": "a no-break space", "\u201c": "curly quotes", "```": "a code 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
+def expanded(path: str | Path) -> Path:
+    """A path as it was typed, with `~` for a user's folder."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InvalidInput(f"{path} is in the folder of a user who is not known. Yours is ~/.") from None
+
+
 def read_stream(stream: BinaryIO, source: object) -> str:
     """UTF-8 text with any system's line ends."""
     not_text = InvalidInput(f"{source} is not UTF-8 text. Save it as UTF-8.")

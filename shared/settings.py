@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from shared.addresses import is_loopback, ollama_url
-from shared.datafiles import validated
+from shared.datafiles import expanded, validated
 from shared.envfile import check_names, read_env_file
 from shared.errors import InvalidInput
 
@@ -18,7 +18,7 @@ LogLevel = Annotated[
     Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"],
     BeforeValidator(lambda level: {"WARN": "WARNING"}.get(level.upper(), level.upper())),
 ]
-FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+FullPath = Annotated[Path, AfterValidator(lambda path: expanded(path).resolve())]
 OllamaUrl = Annotated[str, AfterValidator(ollama_url)]
 
 
@@ -31,7 +31,9 @@ class Settings(BaseModel):
     cache_dir: FullPath = Field(
         default_factory=lambda: platformdirs.user_cache_path("homecrew"), alias="HOMECREW_CACHE"
     )
-    flagged_log: Path = Field(Path("logs/flagged.log"), alias="FLAGGED_LOG_PATH")
+    flagged_log: Annotated[Path, AfterValidator(expanded)] = Field(
+        Path("logs/flagged.log"), alias="FLAGGED_LOG_PATH"
+    )
     log_level: LogLevel = Field("WARNING", alias="LOG_LEVEL")
 
     bind: str = Field("127.0.0.1", alias="HOMECREW_BIND")
@@ -76,8 +78,12 @@ class Settings(BaseModel):
         return self.home / "data"
 
     @property
+    def record_path(self) -> Path:
+        return self.data_dir / "homecrew.db"
+
+    @property
     def flagged_log_path(self) -> Path:
-        return self.home / self.flagged_log.expanduser()
+        return self.home / self.flagged_log
 
     @property
     def ollama_url(self) -> str:
@@ -109,7 +115,7 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
 
     values = read(Path(".env")) | given
     if home := values.get("HOMECREW_HOME"):
-        values |= read(Path(home).expanduser() / ".env") | given | {"HOMECREW_HOME": home}
+        values |= read(expanded(home) / ".env") | given | {"HOMECREW_HOME": home}
     known = {name: values[name] for name in names if name in values}
     return validated(Settings, known | {"environ": values, "written": written}, "A setting is wrong")
 

@@ -13,22 +13,25 @@ from client.terminal import JsonOption, out, print_json
 from shared.errors import Conflict, InvalidInput, Unavailable
 from shared.text import one_line
 
+_MIGRATIONS = Path(__file__).parents[2] / "services" / "manager" / "recordings" / "migrations"
+
 
 def backup(
-    target: Annotated[Path, typer.Argument(metavar="[PATH]", help="A new file, or a folder.")] = Path(),
+    target: Annotated[str, typer.Argument(metavar="[PATH]", help="A new file, or a folder.")] = ".",
     as_json: JsonOption = False,
 ) -> None:
     """Copy the whole record to one file. The team can go on working."""
     from client.team import connected, run
+    from shared.datafiles import expanded
 
-    path = target.expanduser().resolve()
-    if path.is_dir():
+    path = expanded(target).resolve()
+    if path.is_dir() or target.endswith("/"):
         path /= f"homecrew-{_now()}.db"
     if path.exists():
         raise Conflict(f"{path} is there already. Name a new file.")
 
     async def fetch(write: Callable[[bytes], object]) -> None:
-        async with connected(agents=False, models=False) as api:
+        async with connected(agents=False, models=False, own_record=True) as api:
             await api.download("/backup", write)
 
     with _drafted(path) as draft:
@@ -48,16 +51,19 @@ def restore(
     """Put a backup in the record's place, while no team runs. The present record is kept beside it."""
     import shutil
 
-    from shared.database import RECORD_FILE, claimed
+    from shared.database import claimed
     from shared.settings import load_settings
 
-    path = load_settings().data_dir / RECORD_FILE
+    path = load_settings().record_path
     aside = path.with_name(f"replaced-{_now()}")
     with claimed(path), _drafted(path) as draft:
         shutil.copyfile(source, draft)
+        # A record that was replaced or copied after a crash has its newest part there.
+        if (log := Path(f"{source.resolve()}-wal")).exists():
+            shutil.copyfile(log, f"{draft}-wal")
         messages = _messages_in(draft, source, thorough=True)
         # A -wal file that stayed would be played into the backup, and ruin it.
-        for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        for file in _files_of(path):
             if file.exists():
                 aside.mkdir(mode=0o700, exist_ok=True)
                 file.rename(aside / file.name)
@@ -83,18 +89,28 @@ def _drafted(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
             draft.rename(path)
         finally:
-            draft.unlink(missing_ok=True)
+            for leftover in _files_of(draft):
+                leftover.unlink(missing_ok=True)
     except OSError as error:
         raise Unavailable(f"Cannot write {path}: {error.strerror}. Put that right, and try again.") from error
+
+
+def _files_of(database: Path) -> list[Path]:
+    return [Path(f"{database}{ending}") for ending in ("", "-wal", "-shm")]
 
 
 def _messages_in(path: Path, name: Path, *, thorough: bool = False) -> int:
     import sqlite3
 
+    from shared.database import upgrades
+
     try:
         with closing(sqlite3.connect(path)) as database:
-            if thorough and database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("it is damaged")
+            if thorough:
+                upgrades(name, database.execute("PRAGMA user_version").fetchone()[0], _MIGRATIONS)
+                database.execute("PRAGMA journal_mode = DELETE")  # Takes the -wal file in.
+                if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise sqlite3.DatabaseError("it is damaged")
             return int(database.execute("SELECT count(digest) FROM messages").fetchone()[0])
     except sqlite3.DatabaseError as error:
         raise InvalidInput(f"{name} is not a whole backup ({error}). Nothing was changed.") from error

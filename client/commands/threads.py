@@ -2,6 +2,7 @@
 
 import sys
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -81,14 +82,15 @@ def delete(
     if bool(thread) == bool(before):
         raise InvalidInput("Give either a thread's id or --before DATE.")
     moment = _past_moment(before) if before else None
-    if not yes and (planned := call("GET", "/deletion", thread=thread, before=moment))["threads"]:
+    ask = partial(call, own_record=True, before=moment)
+    if not yes and (planned := ask("GET", "/deletion", thread=thread))["threads"]:
         err.print(f"This deletes {_amounts(planned)} for good, from the record and the text files.")
         if not sys.stdin.isatty():
             raise InvalidInput("Nothing was deleted, since there is no terminal to ask on. Add --yes.")
         err.print("Delete? [y/N] ", end="")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InvalidInput("Nothing was deleted.")
-    done = call("DELETE", _path(thread) if thread else "/threads", before=moment)
+    done = ask("DELETE", _path(thread) if thread else "/threads")
     if as_json:
         print_json(done)
         return

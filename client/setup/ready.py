@@ -1,7 +1,6 @@
 """Ollama and the team's models, ready for as long as a command needs them."""
 
 import asyncio
-import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
@@ -15,6 +14,7 @@ from shared.errors import Unavailable
 from shared.http import local_client
 from shared.personas import Team
 from shared.settings import Settings
+from shared.signals import stop_signals
 
 
 @asynccontextmanager
@@ -68,7 +68,7 @@ async def _fetch_classifier(settings: Settings, reporter: Reporter) -> None:
 
 
 async def serve_models(settings: Settings, team: Team, console: Console) -> None:
-    """Keep the models ready until SIGTERM or SIGINT, which also interrupt the set-up."""
+    """Keep the models ready until a signal to stop, which also interrupts the set-up."""
 
     async def serve() -> None:
         async with models_ready(settings, team, console, assume_yes=False):
@@ -76,7 +76,7 @@ async def serve_models(settings: Settings, team: Team, console: Console) -> None
             await asyncio.Event().wait()
 
     serving = asyncio.create_task(serve())
-    for stop in (signal.SIGTERM, signal.SIGINT):
+    for stop in stop_signals():
         asyncio.get_running_loop().add_signal_handler(stop, serving.cancel)
     with suppress(asyncio.CancelledError):
         await serving

@@ -7,17 +7,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from shared.database import Database, Writes
+from shared.database import THEM, Database, Writes
 from shared.messages import Message, reused_id
 from shared.settings import Settings
 from shared.standing import Note, SyncRequest
 
 KEPT_ANSWERS = 10_000
-_NOTES_AT_ONCE = 20
-_THEM = "(SELECT value FROM json_each(?1))"
+_NOTES_AT_ONCE = 8  # So that the longest messages fit one sealed envelope.
 _FORGET = (
-    f"DELETE FROM answers WHERE json_extract(reply, '$.id') IN {_THEM}",
-    f"DELETE FROM notes WHERE id IN {_THEM} OR json_extract(note, '$.message.id') IN {_THEM}",
+    f"DELETE FROM answers WHERE json_extract(reply, '$.id') IN {THEM}",
+    f"DELETE FROM notes WHERE id IN {THEM} OR json_extract(note, '$.message.id') IN {THEM}",
 )
 
 
@@ -73,7 +72,7 @@ class Journal:
         """Take the manager's list of strikes, forget what it has recorded, and hand it the next notes."""
         writes = Writes()
         recorded, strikes = json.dumps(request.recorded), json.dumps(request.strikes)
-        writes.execute("DELETE FROM notes WHERE id IN (SELECT value FROM json_each(?))", [recorded])
+        writes.execute(f"DELETE FROM notes WHERE id IN {THEM}", [recorded])
         if request.forget:
             for statement in _FORGET:
                 writes.execute(statement, [json.dumps(request.forget)])

@@ -3,8 +3,9 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
+
+from shared.datafiles import expanded
 
 _HUB = re.compile(r"^(?:hf:(?://)?|(?:https?://)?(?:www\.)?(?:hf|huggingface)\.co/)", re.I)
 
@@ -27,7 +28,7 @@ def source_of(setting: str) -> Source:
         repository = repository.removesuffix("/tree/main")
     is_file = setting.lower().endswith(".gguf") and not on_hub and not re.match(r"[^/]+/[^/]+:", setting)
     if is_file or setting.startswith(("/", "./", "../", "~")):
-        path = Path(setting).expanduser().absolute()
+        path = expanded(setting).absolute()
         tag = hashlib.sha256(str(path.resolve()).encode()).hexdigest()[:8]
         return Source("path", str(path), f"homecrew/{_slug(path.name.removesuffix('.gguf'))}:{tag}")
     repository = repository.removesuffix(":latest")  # Ollama's word for the default quantisation.

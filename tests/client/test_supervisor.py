@@ -1,3 +1,5 @@
+import asyncio
+import signal
 from contextlib import suppress
 
 import httpx
@@ -6,6 +8,7 @@ import pytest
 
 from tests.client.test_commands import gone, ready
 from tests.crew import until
+from tests.scripted_ollama import chunk, last_chunk
 
 
 @pytest.mark.parametrize("victim", ["the manager", "what the services are forked from"])
@@ -41,3 +44,13 @@ async def test_up_leaves_nothing_behind_when_it_is_killed_while_starting(idle_cr
         children = await until(services_forked, 60)
         up.kill()
         assert await until(lambda: all(map(gone, children)), 60)
+
+
+async def test_under_nohup_a_command_outlives_its_terminal(crew):
+    gate, crew.prefix = asyncio.Event(), ["nohup"]
+    crew.ollama.say([gate, chunk("Done."), last_chunk()])
+    async with crew.process("ask", "navigator", "Hello") as ask:
+        await until(lambda: crew.ollama.chats)
+        ask.send_signal(signal.SIGHUP)
+        gate.set()
+        assert (await ask.stdout.read(), await ask.wait()) == (b"Done.\n", 0)

@@ -68,6 +68,12 @@ def test_a_wrong_setting_is_named(wrong):
         load_team(load_settings(wrong))
 
 
+@pytest.mark.parametrize("name", ["HOMECREW_HOME", "HOMECREW_CACHE", "FLAGGED_LOG_PATH"])
+def test_a_slash_forgotten_after_the_tilde_is_named(name):
+    with pytest.raises(InvalidInput, match=r"~no-such-user .* Yours is ~/"):
+        load_settings({name: "~no-such-user"})
+
+
 def test_a_roles_own_setting_wins_over_the_teams():
     team = load_team(load_settings({"HOMECREW_MODEL": "all", "QWEN_MODEL": "own"}))
     assert [one.chosen_model for one in team.everyone] == ["all", "all", "all", "all", "own"]

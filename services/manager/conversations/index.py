@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 
 from services.manager.recordings.record import Record, Transaction
+from shared.database import THEM
 from shared.errors import InvalidInput, Unavailable
 from shared.events import Event
 from shared.messages import Wire
@@ -26,15 +27,14 @@ _CATCH_UP = (
             messages = messages + 1, last_seq = excluded.last_seq""",
     "UPDATE indexed SET seq = (SELECT coalesce(max(seq), 0) FROM messages)",
 )
-_THEM = "(SELECT value FROM json_each(?1))"
 _REMOVE = (
     # The index must be told of exactly the rows that it holds, and it has a size for each of those.
     f"""INSERT INTO search (search, rowid, content) SELECT 'delete', seq, content
-        FROM messages JOIN search_docsize held ON held.id = seq WHERE thread_id IN {_THEM} ORDER BY seq""",
-    f"DELETE FROM threads WHERE id IN {_THEM}",
+        FROM messages JOIN search_docsize held ON held.id = seq WHERE thread_id IN {THEM} ORDER BY seq""",
+    f"DELETE FROM threads WHERE id IN {THEM}",
     # The numbers of the newest messages are given out again once those are gone.
     f"""UPDATE indexed SET seq = min(seq, coalesce(
-        (SELECT seq FROM messages WHERE thread_id NOT IN {_THEM} ORDER BY seq DESC LIMIT 1), 0))""",
+        (SELECT seq FROM messages WHERE thread_id NOT IN {THEM} ORDER BY seq DESC LIMIT 1), 0))""",
 )
 _ABOUT = """t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
     coalesce((SELECT substr(content, 1, 100) FROM messages WHERE seq = t.title_seq AND kind != 'blocked'), '')

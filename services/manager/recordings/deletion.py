@@ -22,27 +22,27 @@ from services.manager.recordings.messages import MessageLog, no_thread
 from services.manager.recordings.mirror import Mirror
 from services.manager.recordings.prompts import PromptLog
 from services.manager.recordings.record import Record
+from shared.database import THEM
 from shared.errors import Conflict, Unavailable
 from shared.messages import Wire
 from shared.personas import Team
 
 log = logging.getLogger(__name__)
 _THREADS_AT_ONCE = 1000
-_THEM = "(SELECT value FROM json_each(?1))"
-_MESSAGES = f"(SELECT id FROM messages WHERE thread_id IN {_THEM})"
+_MESSAGES = f"(SELECT id FROM messages WHERE thread_id IN {THEM})"
 _DELETE = (
-    f"REPLACE INTO erasing SELECT value, (SELECT seq FROM sqlite_sequence WHERE name = 'events') FROM {_THEM}",
+    f"REPLACE INTO erasing SELECT value, (SELECT seq FROM sqlite_sequence WHERE name = 'events') FROM {THEM}",
     f"DELETE FROM prompts WHERE message_id IN {_MESSAGES}",
-    f"DELETE FROM build_steps WHERE build_id IN {_THEM}",
-    f"DELETE FROM builds WHERE id IN {_THEM}",
-    f"DELETE FROM a2a_tasks WHERE build_id IN {_THEM}",
-    f"DELETE FROM chat_turns WHERE thread_id IN {_THEM}",
-    *(f"DELETE FROM {table} WHERE thread_id IN {_THEM}" for table in ("recaps", "events", "messages")),
+    f"DELETE FROM build_steps WHERE build_id IN {THEM}",
+    f"DELETE FROM builds WHERE id IN {THEM}",
+    f"DELETE FROM a2a_tasks WHERE build_id IN {THEM}",
+    f"DELETE FROM chat_turns WHERE thread_id IN {THEM}",
+    *(f"DELETE FROM {table} WHERE thread_id IN {THEM}" for table in ("recaps", "events", "messages")),
 )
 _AGENTS_COPIES = f"""INSERT OR IGNORE INTO forgetting
     SELECT agents.value, m.id FROM events e CROSS JOIN messages m ON m.id = e.message_id
     CROSS JOIN json_each(?2) agents ON agents.value IN (m.sender, m.recipient)
-    WHERE e.thread_id IN {_THEM} AND json_extract(e.data, '$.direct')"""
+    WHERE e.thread_id IN {THEM} AND json_extract(e.data, '$.direct')"""
 
 
 class Deletion(Wire):
@@ -125,8 +125,8 @@ class Eraser:
         return [one for one in ids if one not in in_use]
 
     async def _count(self, ids: list[str], deletion: Deletion) -> None:
-        sql = f"SELECT (SELECT count(*) FROM messages WHERE thread_id IN {_THEM}), count(*) FROM builds WHERE id IN"
-        [(messages, builds)] = await self.record.rows(f"{sql} {_THEM}", [json.dumps(ids)])
+        sql = f"SELECT (SELECT count(*) FROM messages WHERE thread_id IN {THEM}), count(*) FROM builds WHERE id IN"
+        [(messages, builds)] = await self.record.rows(f"{sql} {THEM}", [json.dumps(ids)])
         deletion.threads += len(ids)
         deletion.messages += messages
         deletion.builds += builds
@@ -136,7 +136,7 @@ class Eraser:
             for thread_id in (ids := await self._free(ids, which, deletion)):
                 await held.enter_async_context(self.messages.threads[thread_id])
             if isinstance(which, datetime):  # One may have gone on since it was found.
-                sql = f"SELECT value FROM {_THEM} WHERE (SELECT max(at) FROM events WHERE thread_id = value) < ?2"
+                sql = f"SELECT value FROM {THEM} WHERE (SELECT max(at) FROM events WHERE thread_id = value) < ?2"
                 ids = await self._column(sql, json.dumps(ids), _as_stored(which))
             if not ids:
                 return

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from shared.database import RECORD_FILE, Database, Writes
+from shared.database import Database, Writes
 from shared.events import Event, withheld
 from shared.messages import Message, now
 from shared.settings import Settings
@@ -59,7 +59,7 @@ class Record:
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator[Self]:
         migrations = Path(__file__).with_name("migrations")
-        async with Database.open(settings.data_dir / RECORD_FILE, migrations) as database:
+        async with Database.open(settings.record_path, migrations) as database:
             [(last_event,)] = await database.rows("SELECT coalesce(max(id), 0) FROM events")
             yield cls(database, last_event)
 

@@ -1,4 +1,4 @@
-"""Keeping a team that one command started alive for other commands that use it meanwhile."""
+"""Locks between commands, on files. The system releases one when its holder dies."""
 
 import asyncio
 import fcntl
