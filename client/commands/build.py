@@ -70,7 +70,7 @@ def build(
     values = (ready_order(ready) if ready else {}) | {k: v for k, v in given.items() if v is not None}
     order = validated(Order, values, "Cannot build").model_dump(mode="json")
     if preview:
-        _show_preview(_call("POST", "/builds/preview", order, agents=True, yes=yes), as_json)
+        _show_preview(_preview(order, yes), as_json)
     else:
         _follow("/builds", order, as_json, yes)
 
@@ -82,17 +82,23 @@ def resume(build_id: BuildId, as_json: JsonOption = False, yes: YesOption = Fals
 
 def cancel(build_id: BuildId, as_json: JsonOption = False) -> None:
     """Stop a build, and keep its best version so far."""
-    _show(_call("POST", f"{_address(build_id)}/cancel"), as_json)
+    from client.team import call
+
+    _show(call("POST", f"{_address(build_id)}/cancel"), as_json)
 
 
 def show(build_id: BuildId, as_json: JsonOption = False) -> None:
     """A build's status and evidence."""
-    _show(_call("GET", _address(build_id)), as_json)
+    from client.team import call
+
+    _show(call("GET", _address(build_id)), as_json)
 
 
 def list_builds(as_json: JsonOption = False) -> None:
     """The latest builds, newest first."""
-    builds = _call("GET", "/builds")
+    from client.team import call
+
+    builds = call("GET", "/builds")
     if as_json:
         print_json({"builds": builds})
     else:
@@ -111,14 +117,14 @@ def ready(as_json: JsonOption = False) -> None:
         out.print(f"{name:12} {one.lang:7} {one.request.splitlines()[0].partition('. ')[0].rstrip(':')}")
 
 
-def _call(method: str, path: str, body: object = None, *, agents: bool = False, yes: bool = False) -> Any:
+def _preview(order: dict[str, Any], yes: bool) -> Any:
     from client.team import connected, run
 
-    async def call() -> Any:
-        async with connected(agents=agents, models=agents, assume_yes=yes) as api:
-            return await api.call(method, path, body)
+    async def ask() -> Any:
+        async with connected(assume_yes=yes) as api:
+            return await api.post("/builds/preview", order)
 
-    return run(call())
+    return run(ask())
 
 
 def _address(build_id: str) -> str:

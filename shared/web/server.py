@@ -5,7 +5,6 @@ import errno
 import gc
 import logging
 import multiprocessing
-import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
@@ -21,6 +20,7 @@ from shared.pairing import Pairing
 from shared.personas import MANAGER, MANAGER_IDENTITY, Persona
 from shared.ports import listen
 from shared.settings import Settings
+from shared.signals import stop_signals
 from shared.text import printable
 from shared.web.headers import BoundedHeaders
 
@@ -106,7 +106,7 @@ def run_service(
 
     async def main(listener: socket.socket) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in stop_signals():
             loop.add_signal_handler(number, stop.set)
         if parent := multiprocessing.parent_process():
             loop.add_reader(parent.sentinel, stop.set)
