@@ -10,19 +10,19 @@ _KEYWORDS = {*keyword.kwlist, "self", "int", "str", "void", "public", "private",
 _CODE_LINE = re.compile(
     r"""(?x)
     (?:async\ )?(?:def|class|function)\ \w++\s*+[(:{]
-    | (?:import|package)\ [\w.*]++(?:\ as\ \w++|(?:,\ [\w.]++)*+);?$ | from\ [\w.]++\ import\b
+    | (?:import|package)\ [\w.*]++(?:\ as\ \w++|(?>(?:,\ [\w.]++)*));?$ | from\ [\w.]++\ import\b
     | (?:if|elif|for|while|with|except)\b.*:$ | (?:return|raise|yield|assert|del|await)\ | >>>
     | (?:[\w<>\[\]]++\ (?=\w++\ =\ .*;$)|(?:const|let|var)\ )?
-      [\w.\[\]]++(?:,\ [\w.]++)*+(?::\ [\w.\[\]|]++)?\s*+[-+*/|]?=
+      [\w.\[\]]++(?>(?:,\ [\w.]++)*)(?::\ [\w.\[\]|]++)?\s*+[-+*/|]?=
     | [\w.]++\( | [@}\])] [\w.]*+ (?:$|[(;,)]) | .*(?:\{|\);)$
     """
 )
 _COMMENT = re.compile(r"(?:\#|//|/\*|<!--)(.*)")
 _STRING = re.compile(r'"([^"]*+)"|(?<!\w\w)\'([^\']*+)\'')
-_WORD_RUN = re.compile(r"(?<![\w'])[^\W\d_][\w']*+(?:[,.!?]? [^\W\d_][\w']*+){3,}+")
-_LONG_NAME = re.compile(r"(?<!\w)[a-z]++(?:_[a-z]++){4,}+")
-_WORD = re.compile(r"[(\"'*_`\[]*+[^\W\d_](?:[^\W_]|['\u2019\-*@$!])*+[)\"'*_`\].,:;!?\u201d\u2026]*+")
-_LEAD = re.compile(r"\s*+(?:(?:[#>*+\-/]++|\d{1,3}[.)]|\"\"\"|''')\s*+)*+")
+_WORD_RUN = re.compile(r"(?<![\w'])[^\W\d_][\w']*+(?>(?:[,.!?]? [^\W\d_][\w']*+){3,})")
+_LONG_NAME = re.compile(r"(?<!\w)[a-z]++(?>(?:_[a-z]++){4,})")
+_WORD = re.compile(r"[(\"'*_`\[]*+[^\W\d_](?>(?:[^\W_]|['\u2019\-*@$!])*)[)\"'*_`\].,:;!?\u201d\u2026]*+")
+_LEAD = re.compile(r"\s*+(?>(?:(?:[#>*+\-/]++|\d{1,3}[.)]|\"\"\"|''')\s*+)*)")
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+(?:[\w+#.-]{1,12}+$)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?\u3002])\s++|(?<=[.!?][\"')*])\s++")
 

@@ -7,10 +7,10 @@ MASK = "[secret masked]"
 # A key's body is base64, on real lines or on the escaped ones of a JSON string. Its end may be cut off.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:[\s\"',>]|\\[nr]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,200}+"
+    r"(?>(?:[\s\"',>]|\\[nr]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,200})"
     r"(?P<secret>[A-Za-z0-9+/]{20}[A-Za-z0-9+/=]*+"
-    r"(?:(?:[\s\"',>]|\\[nr]){1,80}+"
-    r"(?:[A-Za-z0-9+/=]{20,}+|[A-Za-z0-9+/=]++(?=(?:[\s\"',>]|\\[nr]){1,80}+(?:=\S{4}\s++)?-----END)))*+)"
+    r"(?>(?:(?>(?:[\s\"',>]|\\[nr]){1,80})"
+    r"(?:[A-Za-z0-9+/=]{20,}+|[A-Za-z0-9+/=]++(?=(?>(?:[\s\"',>]|\\[nr]){1,80})(?:=\S{4}\s++)?-----END)))*))"
 )
 # Tokens that their issuer marks with a prefix.
 _TOKEN = re.compile(
@@ -51,7 +51,7 @@ def _mask_key(found: re.Match[str]) -> str:
 
 def _mask_token(found: re.Match[str]) -> str:
     body = found["body"] or found["aws"] or found["signature"]
-    is_name = re.fullmatch(r"[a-z]++\d{0,3}+(?:[_-][a-z]++\d{0,3}+)*+", body)
+    is_name = re.fullmatch(r"[a-z]++\d{0,3}+(?>(?:[_-][a-z]++\d{0,3}+)*)", body)
     return found[0] if is_name or len(set(body)) < 6 or _PLACEHOLDER.search(body) else MASK
 
 

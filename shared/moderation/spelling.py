@@ -18,7 +18,7 @@ _ENTITY = re.compile(r"&#?\w{2,8};")
 _INLINE_TAG = re.compile(r"</?(?:[bisu]|em|strong|span|wbr)>")
 _LEET = str.maketrans("0134579@$!+", "oieastgasit")
 # Three or more single characters, each set off from the next.
-_SPACED = re.compile(r"(?<![\w'])[a-z0-9@$](?:[ .\-_*/|~+]{1,3}+[a-z0-9@$](?![a-z0-9'])){2,}+")
+_SPACED = re.compile(r"(?<![\w'])[a-z0-9@$](?>(?:[ .\-_*/|~+]{1,3}+[a-z0-9@$](?![a-z0-9'])){2,})")
 _LEET_WORD = re.compile(r"(?<![\w@$])(?=[a-z]*+[013457@$]{1,2}[a-z])[a-z013457@$]{4,14}+(?![\w@$])")
 _INNER_MARKUP = re.compile(r"[*_~`.\-\\]")
 _REPEAT = re.compile(r"(.)\1+")

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 MOST_EXAMPLES = 40
 _LONGEST_VALUE = 1000
 _DEEPEST_VALUE = 20
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_STRING = r""""(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'"""
 _BRACKET = re.compile(rf"{_STRING}|[()\[\]{{}}]")
 _OTHER_SPELLINGS = {"true": "True", "false": "False", "null": "None"}
 _CALL = re.compile(r"(?<![\w.])(?:(def|assert not|assert) +)?([A-Za-z_][\w.]*+)\(")
@@ -33,11 +33,11 @@ _COMPLAINT = re.compile(
     r"(?i)\b(?:but (?:it |I )?(?:should|must|expect)|instead|wrong(?:ly)?|currently|bug|make it|fix (?:it|that|this))"
 )
 _CORRECTION = re.compile(r"(?i)\b(?:(?:should|must|make it) (?:return|give|be)|instead of) [`*]*+")
-_PROMPT = re.compile(r"(?m)^[ \t]*+>>> ?(.*+(?:\n[ \t]*+\.\.\. .*+)*+)\n?[ \t]*+")
+_PROMPT = re.compile(r"(?m)^[ \t]*+>>> ?(.*+(?>(?:\n[ \t]*+\.\.\. .*+)*))\n?[ \t]*+")
 
 _COMMAND = r"(?:echo (?P<stdin>[^|`\n]++)\| *+)?(?:python3?|java) +(?P<entry>[\w./-]++)(?P<args>[^`\n]*+)"
 _PRINTS = rf" *+,? *+(?:it |the program )?{_VERB}(?:prints?|outputs?|gives?|shows?|[-=]>|\u2192):? *+"
-_OUTPUT_LINES = r"(?P<output>(?:(?![ \t]*+(?:\$ |```|(?i:input)\b))[ \t]*+\S.*+\n?)++)"
+_OUTPUT_LINES = r"(?P<output>(?>(?:(?![ \t]*+(?:\$ |```|(?i:input)\b))[ \t]*+\S.*+\n?)+))"
 _RUNS = [
     re.compile(rf"(?m)^[ \t]*+\$ {_COMMAND}\n{_OUTPUT_LINES}"),
     re.compile(rf"`{_COMMAND}`{_PRINTS}[`\"](?P<output>[^`\"\n]++)[`\"]"),

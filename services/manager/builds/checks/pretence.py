@@ -9,8 +9,8 @@ from services.manager.builds.checks.examples import Call, arguments, parse
 
 _COMMENTS = re.compile(r"(?s)/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|(?<![:\"'])//[^\n]*")
 _JAVA_METHOD = re.compile(
-    r"(?m)^[ \t]*+(?:(?:public|protected|private|static|final|synchronized) )*+"
-    r"(?!new |else |return |record )[\w.]++(?:<[^()\n]*>)?(?:\[\])*+ \w++ ?\([^()]*+\)[\w ,.\n]*+\{"
+    r"(?m)^[ \t]*+(?>(?:(?:public|protected|private|static|final|synchronized) )*)"
+    r"(?!new |else |return |record )[\w.]++(?:<[^()\n]*>)?(?>(?:\[\])*) \w++ ?\([^()]*+\)[\w ,.\n]*+\{"
 )
 _SCRIPT = re.compile(r"(?is)<script\b.*?(?:</script>|\Z)|\son\w+=(?:\"[^\"]*\"|'[^']*')")
 _IDLE = (ast.Pass, ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef)

@@ -24,7 +24,7 @@ from shared.web.app import operator_only
 MOST_OPEN = 32
 SANDBOX = "allow-scripts allow-forms allow-modals allow-pointer-lock"
 _HERE = Path(__file__).parent
-_DOCTYPE = re.compile(rb"(?is)(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->)*+<!doctype[^>]*+>|(?:\xef\xbb\xbf)?")
+_DOCTYPE = re.compile(rb"(?is)(?:\xef\xbb\xbf)?(?>(?:\s|<!--.*?-->)*)<!doctype[^>]*+>|(?:\xef\xbb\xbf)?")
 _FROM_THE_ROOT = re.compile(rb"""(?<=["'`(])/([\w./-]{1,300}+)(?=["'`)?#])""")
 
 
