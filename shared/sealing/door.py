@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from shared.pairing import KEY_HEADER, Pairing
 from shared.sealing.envelope import MAX_ENVELOPE, MEDIA_TYPE, Unopened, private_key, public_key, seal
 from shared.sealing.letters import LIFETIME, REFUSALS, Answer, Call, Piece
+from shared.web.bodies import gathered, starting_with
 
 log = logging.getLogger(__name__)
 CALLS_PER_EPOCH = 10_000
@@ -29,7 +30,7 @@ class Door:
         self._seen: set[tuple[str, str]] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        envelope = await _body(receive)
+        envelope = (await gathered(receive, MAX_ENVELOPE))["body"]
         peers = {did: peer for peer, did in self._pairing.identities.items()}
         try:
             call = Call.opened(envelope, self._own, map(public_key, peers))
@@ -52,12 +53,8 @@ class Door:
             "query_string": query.encode(),
             "headers": [(KEY_HEADER.encode(), self._pairing.keys[peers[call.sender]].encode())],
         }
-        unread: list[Message] = [{"type": "http.request", "body": call.body.content.encode()}]
-
-        async def receive_opened() -> Message:
-            return unread.pop() if unread else await receive()
-
-        await self._app({**scope, **inner}, receive_opened, self._sealing(call, send))
+        opened = starting_with({"type": "http.request", "body": call.body.content.encode()}, receive)
+        await self._app({**scope, **inner}, opened, self._sealing(call, send))
 
     def _objection(self, call: Call) -> str | None:
         me, age = self._pairing.me.id, time.time() - call.created_time
@@ -95,13 +92,3 @@ class Door:
             await send({**message, "body": envelope + b"\n"})
 
         return send_sealed
-
-
-async def _body(receive: Receive) -> bytes:
-    """All of it, or just enough to see that it is too large."""
-    body, has_more = bytearray(), True
-    while has_more and len(body) <= MAX_ENVELOPE:
-        message = await receive()
-        body += message.get("body", b"")
-        has_more = message.get("more_body", False)
-    return bytes(body)

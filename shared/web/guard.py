@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shared.addresses import host_of, is_loopback
 from shared.errors import Forbidden, HomecrewError, TooLarge, Unauthorized
 from shared.pairing import KEY_HEADER
 from shared.personas import Persona
 from shared.settings import Settings
+from shared.web.bodies import gathered, starting_with
 
 OPERATOR = "operator"
 MAX_BODY = 2 * 2**20
@@ -108,18 +109,7 @@ async def _buffered(headers: Headers, receive: Receive) -> Receive:
     too_large = TooLarge(f"The body is over {MAX_BODY // 2**20} MiB. Send less at a time.")
     if int(headers.get("content-length", 0)) > MAX_BODY:
         raise too_large
-    body, last = bytearray(), await receive()
-    while last["type"] == "http.request":
-        body += last.get("body", b"")
-        if len(body) > MAX_BODY:
-            raise too_large
-        if not last.get("more_body"):
-            last = {"type": "http.request", "body": bytes(body)}
-            break
-        last = await receive()
-    unread = [last]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay
+    whole = await gathered(receive, MAX_BODY)
+    if len(whole["body"]) > MAX_BODY:
+        raise too_large
+    return starting_with(whole, receive)
