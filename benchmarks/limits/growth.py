@@ -9,7 +9,8 @@ from contextlib import suppress
 from benchmarks.limits.texts import texts
 from services.manager.builds import edits, replies
 from services.manager.builds.assignment import Assignment
-from services.manager.builds.checks.examples import calls_in, runs_in
+from services.manager.builds.checks.examples import calls_in
+from services.manager.builds.checks.runs import runs_in
 from services.manager.builds.toolchains.choice import toolchains
 from services.manager.moderation.classifier import passages
 from services.manager.moderation.quoting import Shown

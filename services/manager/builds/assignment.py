@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from services.manager.builds.checks.examples import Call, Run, calls_in, parse, runs_in
+from services.manager.builds.checks.examples import Call, calls_in, parse
+from services.manager.builds.checks.runs import Run, runs_in
 from services.manager.builds.replies import FILE_NAME
 from services.manager.builds.toolchains.toolchain import Files, Toolchain
 from services.manager.builds.workspace import is_plain_path

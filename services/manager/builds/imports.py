@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from services.manager.builds.checks.examples import parse
+from services.manager.builds.checks.names import undefined_names
 
 _PYTHON_HOMES = {
     "typing": ("Any", "Callable", "Dict", "Iterable", "List", "Optional", "Set", "Tuple", "Union"),
@@ -29,24 +30,18 @@ def with_imports(path: str, code: str, project: Collection[str]) -> str:
 
 
 def _python(code: str, tree: ast.Module, own: set[str]) -> str:
-    used, owners, bound = set(), set(), set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(name, ast.Load()):
-                used.add(name)
-            case ast.Name(name) | ast.arg(name) | ast.FunctionDef(name) | ast.ClassDef(name):
-                bound.add(name)
-            case ast.alias(name, alias):
-                bound.add(alias or name.split(".")[0])
-            case ast.Attribute(ast.Name(name)):
-                owners.add(name)
-    lines = [f"import {name}" for name in sorted((owners & sys.stdlib_module_names) - bound - own)]
+    undefined = undefined_names(tree).keys()
+    before_dots = (node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    owners = {node.id for node in before_dots if isinstance(node, ast.Name)}
+    lines = [f"import {name}" for name in sorted((undefined & owners & sys.stdlib_module_names) - own)]
     for module, names in _PYTHON_HOMES.items():
-        if missing := sorted(used.intersection(names) - bound):
+        if missing := sorted(undefined & set(names)):
             lines.append(f"from {module} import {', '.join(missing)}")
-    if not lines or bound & {"*", "annotations"}:
+    if not lines:
         return code
-    head, rest = code.split("\n"), (tree.body[0].end_lineno if ast.get_docstring(tree) else 0)
+    futures = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"]
+    first = [*tree.body[: bool(ast.get_docstring(tree))], *futures]
+    head, rest = code.split("\n"), first[-1].end_lineno if first else 0
     return "\n".join([*head[:rest], *lines, "", *head[rest:]])
 
 

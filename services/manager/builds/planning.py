@@ -54,8 +54,9 @@ async def plan(job: Job) -> Plan:
     has_start = any(path.endswith(".html") for path in paths) if work.toolchain.name == "web" else paths
     if not (existing or has_start):
         paths.append(entry)
-    # A file is written with the earlier ones in view: a page before its scripts, an entry point last.
-    paths = sorted(dict.fromkeys(paths), key=lambda path: (not path.endswith(".html"), path.endswith(entry)))
+    # A file is written with the earlier ones in view: a page first, a style or an entry point last.
+    last = (entry, ".css")
+    paths = sorted(dict.fromkeys(paths), key=lambda path: (not path.endswith(".html"), path.endswith(last)))
     files = [PlannedFile(path=path, purpose=purposes.get(path, "")) for path in paths]
     if not work.only_file and files:
         await job.journal.once(f"Plan: {', '.join(paths)}", "\n".join(proposed.checks))

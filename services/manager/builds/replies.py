@@ -22,6 +22,7 @@ _FENCE = re.compile(r"( *+)(`{3,}+|~{3,}+) *+([^`]*+)")
 _NOT_FILES = {"bash", "sh", "shell", "console", "output", "diff", "cmd"}
 _NAMING_COMMENT = re.compile(r"(?i)\s*(?:#|//|/\*|<!--) *(?:file(?:name)?:)? *(\S+) *(?:\*/|-->)?\n")
 _JAVA_TYPE = re.compile(r"(?m)^(public )?(?:final |abstract )?(?:class|interface|enum|record) (\w+)")
+_TEST_START = re.compile(r"(?m)^[ \t]*+(?:def test|@Test\b|test:)")
 _CALL_START = re.compile(r'\{\s*+"(?:name|arguments|parameters)"')
 
 _REJECTS = re.compile(
@@ -70,6 +71,30 @@ def read(
             if path and len(block.code.strip()) > len(reading.files.get(path, "").strip()):
                 reading.files[path] = block.code.strip("\n").rstrip() + "\n"
     return reading
+
+
+def whole_tests(completion: Completion, path: str) -> Completion:
+    """A model that writes tests until it is cut off has still written the ones before the last."""
+    starts = list(_TEST_START.finditer(completion.text))
+    if len(starts) < 2:
+        return completion
+    # Decorators stand between the blank line and the test.
+    blank = completion.text.rfind("\n\n", starts[-2].end(), starts[-1].start())
+    return _ended_at(completion, blank if blank > 0 else starts[-1].start(), "\n}" * path.endswith(".java"))
+
+
+def whole_rules(completion: Completion) -> Completion:
+    """The same for a style sheet, up to the last rule that is closed."""
+    end = completion.text.rfind("\n}")
+    return _ended_at(completion, end, "\n}") if end > 0 else completion
+
+
+def _ended_at(completion: Completion, end: int, closing: str) -> Completion:
+    blocks, _ = _split(completion.text)
+    if not completion.cut_off or not blocks or blocks[-1].closed:
+        return completion
+    text = f"{completion.text[:end].rstrip()}{closing}\n```"
+    return completion.model_copy(update={"text": text, "cut_off": False})
 
 
 def clean_path(name: str, known: Collection[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from services.manager.builds import replies, tools
 from services.manager.builds.assignment import Stub
@@ -43,6 +44,9 @@ class Writing:
     opening: str = ""
     # Makes this the writing of a test file, and says why the one that was written is no use.
     vet_test: Callable[[Files], Awaitable[str | None]] | None = None
+    # Asks for JSON in place of a file, which `tidy` then makes into one.
+    schema: dict[str, Any] | None = None
+    tidy: Callable[[Completion], Completion] | None = None
 
 
 async def write(job: Job, step: Writing, files: Files) -> Files | None:
@@ -57,6 +61,7 @@ async def write(job: Job, step: Writing, files: Files) -> Files | None:
             if not turn:
                 raise
             break
+        completion = step.tidy(completion) if step.tidy else completion
         known = [*draft, *(file.path for file in job.plan.files)]
         reading = replies.read(completion, known, step.path, stops_at_fence=bool(prompt.stop))
         calls = [call for call in reading.calls if call.name != "write_file"]
@@ -95,7 +100,9 @@ async def _first_prompt(job: Job, step: Writing) -> Prompt:
         has_tools=not step.path,
     )
     prompt.temperature = LIVELY if step.lively else 0
-    if not step.path:
+    if step.schema:
+        prompt.json_schema = step.schema
+    elif not step.path:
         prompt.tools = tools.specifications(tools.WRITERS_TOOLS)
     elif "thinking" not in facts.capabilities and step.agent not in job.starts_afresh:
         # No token goes to prose. The start ends where a token does: before a newline, or a word's space.

@@ -28,6 +28,12 @@ def test_pure_code_holds_no_prose():
     assert paragraphs(CODE) == []
 
 
+def test_a_style_sheet_holds_no_prose():
+    rules = "list-style: none;\ncolor: #fff;\nborder: 1px solid red;\nfont-family: Arial, sans-serif;"
+    assert paragraphs(f"#notes input, #notes button {{\n{rules}\n}}") == []
+    assert paragraphs("note: we meet at dawn;") == ["note: we meet at dawn;"]
+
+
 def test_comments_strings_and_bare_sentences_in_a_fence_are_prose():
     text = '```\nx = 1  # counts the rows\nsay("we meet at dawn")\nThis is not code.\ny = 2; nobody will ever know\n```'
     assert paragraphs(text) == [

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from services.manager.builds.toolchains.toolchain import Files
+from services.manager.builds.toolchains.toolchain import Controls, Files
 from shared.builds import Basis, Check, CheckKind, Status
 
 # Any program may pass one or two examples by luck; few pass this many with different results.
@@ -24,6 +24,8 @@ class Version:
     answers: list[str | None] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     screenshot: bytes | None = None
+    # Set for a page alone.
+    controls: Controls | None = None
 
     def add(self, check: Check) -> None:
         self.checks[check.kind] = check
@@ -99,4 +101,5 @@ def outcome(version: Version) -> Outcome:
             )
         return Outcome("verified", basis, "The team's tests pass, and fail when the program is emptied.")
     known = {"examples": "Its few examples pass", "starts": "It starts"}.get(basis, "It compiles")
-    return Outcome("unverified", basis, f"{known}, which is too little to trust. Give examples, or --test.")
+    advice = "Give a .steps file with --test." if version.controls else "Give examples, or --test."
+    return Outcome("unverified", basis, f"{known}, which is too little to trust. {advice}")

@@ -7,18 +7,12 @@ from pathlib import PurePosixPath
 from services.manager.builds.assignment import Assignment
 from services.manager.builds.checks.evidence import Version
 from services.manager.builds.checks.pretence import does_something, gutted, recites
+from services.manager.builds.checks.starting import try_starting
 from services.manager.builds.checks.trials import further_answers, try_examples
-from services.manager.builds.toolchains.toolchain import Files, Ran, Tested
+from services.manager.builds.toolchains.toolchain import Files, Tested
 from shared.builds import Case, Check, CheckKind
 
-START_SECONDS = 5.0
 MOST_CASES_KEPT = 100
-_ENDINGS = {
-    "finished": "It starts and finishes.",
-    "needs_input": "It starts and waits for input.",
-    "never_ends": "It starts, and is still running when it is stopped.",
-    "crashed": "It crashes when it is started.",
-}
 
 
 class Examiner:
@@ -75,7 +69,7 @@ class Examiner:
             version.user_tests_are_new = await self._are_user_tests_new()
         await self._try_examples(version)
         if not (work.is_function and version.faults):
-            await self._start(version)
+            await try_starting(work, version)
         if team_tests := work.team_tests(files):
             version.add(
                 _counted("team_tests", "The team's", await work.toolchain.test(files, only=team_tests))
@@ -113,27 +107,6 @@ class Examiner:
         version.different_results = len(results)
         if work.is_function and not problems and not version.satisfies_user:
             version.answers = await further_answers(work, version.files)
-
-    async def _start(self, version: Version) -> None:
-        is_page = self._work.toolchain.name == "web"
-        ran = await self._work.toolchain.run(version.files, timeout=START_SECONDS * (3 if is_page else 1))
-        version.screenshot = ran.screenshot
-        if ran.ending == "no_entry":
-            return
-        if is_page:
-            ok, summary = ran.ok, "The page opens." if ran.ok else "The page opens with errors."
-        elif ran.ending == "crashed" and (_shows_usage(ran) or self._needs_arguments(version)):
-            ok, summary = True, "It starts and needs arguments."
-        else:
-            ok, summary = ran.ending != "crashed", _ENDINGS[ran.ending]
-        version.add(Check(kind="start", ok=ok, summary=summary, output=ran.output))
-
-    def _needs_arguments(self, version: Version) -> bool:
-        return version.passes("examples") and bool(self._work.runs)
-
-
-def _shows_usage(ran: Ran) -> bool:
-    return ran.exit_code in (1, 2) and not re.search(r"Traceback|Exception in thread", ran.output)
 
 
 def _counted(kind: CheckKind, whose: str, tested: Tested) -> Check:

@@ -1,9 +1,8 @@
-"""Finding the examples in a request, in the forms that people write them."""
+"""Finding the examples of calls in a request, in the forms that people write them."""
 
 import ast
 import builtins
 import re
-import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,14 +16,16 @@ _STRING = r""""(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'"""
 _BRACKET = re.compile(rf"{_STRING}|[()\[\]{{}}]")
 _OTHER_SPELLINGS = {"true": "True", "false": "False", "null": "None"}
 _CALL = re.compile(r"(?<![\w.])(?:(def|assert not|assert) +)?([A-Za-z_][\w.]*+)\(")
-_VERB = r"(?:(?:should|must|will|would) +)?"
+VERB = r"(?:(?:should|must|will|would) +)?"
 _GIVES = re.compile(
     rf"""(?ix) [`*\ \t]*+ (?:,\ *+|\n\ *+)? (?:(?:\#|//)\ *+)?
-    (?: ={{1,3}}>? | -{{1,2}}> | [\u2192\u279e\u21d2] | {_VERB.replace(" ", "[ ]")}
+    (?: ={{1,3}}>? | -{{1,2}}> | [\u2192\u279e\u21d2] | {VERB.replace(" ", "[ ]")}
         (?:returns?|gives?|yields?|equals?|evaluates\ to|outputs?|results\ in|is|be)\b:? | (?<=\#\ ) ) [`*\ \t]*+"""
 )
-_RAISES = re.compile(rf"[`*, #=>-]*+{_VERB}(?:raises?|throws?) (?:an? )?`?(\w+(?:Error|Exception))")
+_RAISES = re.compile(rf"[`*, #=>-]*+{VERB}(?:raises?|throws?) (?:an? )?`?(\w+(?:Error|Exception))")
 _SCALAR = re.compile(rf"{_STRING}|-?\d++(?:\.\d++)?(?:e-?\d++)?|(?i:true|false)\b|None\b|null\b")
+# The sum that leads to a result, as in "19 - 5 = 14", unless a further step follows.
+_WORKING = re.compile(r"^(?=[\d(.) -]{1,80}[-+*/%^x\u00d7])[-+*/%^x\u00d7\d(.) ]{3,200}= *+(?!.*[=>\u2192])")
 # What follows shows that the value was only the start of a sum, or of a longer number.
 _GOES_ON = re.compile(r" *+(?:[-+*/%^x] *+[\d(]|\*\* *\d)|\w|[,:]\d")
 # After a verb, a number ends its clause. In "returns 5 cards" and "returns 1 to 6" it is no result.
@@ -34,15 +35,6 @@ _COMPLAINT = re.compile(
 )
 _CORRECTION = re.compile(r"(?i)\b(?:(?:should|must|make it) (?:return|give|be)|instead of) [`*]*+")
 _PROMPT = re.compile(r"(?m)^[ \t]*+>>> ?(.*+(?>(?:\n[ \t]*+\.\.\. .*+)*))\n?[ \t]*+")
-
-_COMMAND = r"(?:echo (?P<stdin>[^|`\n]++)\| *+)?(?:python3?|java) +(?P<entry>[\w./-]++)(?P<args>[^`\n]*+)"
-_PRINTS = rf" *+,? *+(?:it |the program )?{_VERB}(?:prints?|outputs?|gives?|shows?|[-=]>|\u2192):? *+"
-_OUTPUT_LINES = r"(?P<output>(?>(?:(?![ \t]*+(?:\$ |```|(?i:input)\b))[ \t]*+\S.*+\n?)+))"
-_RUNS = [
-    re.compile(rf"(?m)^[ \t]*+\$ {_COMMAND}\n{_OUTPUT_LINES}"),
-    re.compile(rf"`{_COMMAND}`{_PRINTS}[`\"](?P<output>[^`\"\n]++)[`\"]"),
-    re.compile(rf"(?i)\binput:? [`\"](?P<stdin>[^`\"\n]++)[`\"]{_PRINTS}[`\"](?P<output>[^`\"\n]++)[`\"]"),
-]
 
 
 class Call(BaseModel):
@@ -59,15 +51,6 @@ class Call(BaseModel):
     @property
     def function(self) -> str:
         return self.code.partition("(")[0]
-
-
-class Run(BaseModel):
-    """What the whole program prints, given these arguments and this input."""
-
-    entry: str = ""
-    args: list[str] = []
-    stdin: str = ""
-    output: str
 
 
 def parse(code: str) -> ast.Module | None:
@@ -92,18 +75,6 @@ def calls_in(request: str) -> list[Call]:
     stated = {call.code: call for call in _statements(request) if call.code not in shown}
     found = [*sessions, *stated.values()][:MOST_EXAMPLES]
     return found if any(call.expects for call in found) else []
-
-
-def runs_in(request: str) -> list[Run]:
-    runs = []
-    for found in (match.groupdict("") for form in _RUNS for match in form.finditer(request)):
-        with suppress(ValueError):  # An unclosed quote: not a command after all.
-            args = shlex.split(found.get("args", ""))
-            stdin = " ".join(shlex.split(found["stdin"])) if "entry" in found else found["stdin"]
-            if not {"<", ">", "|", "&&"} & set(args):
-                stdin = stdin.replace("\\n", "\n") + "\n" if stdin else ""
-                runs.append(Run(entry=found.get("entry", ""), args=args, stdin=stdin, output=found["output"]))
-    return runs[:MOST_EXAMPLES]
 
 
 def _sessions(request: str) -> Iterator[Call]:
@@ -146,7 +117,7 @@ def _statements(request: str) -> Iterator[Call]:
                 yield Call(code=code, result=result)
         elif raised:
             yield Call(code=code, raises=raised[1])
-        elif gives and (result := _value(rest[gives.end() :], is_worded=is_worded)):
+        elif gives and (result := _value(_WORKING.sub("", rest[gives.end() :]), is_worded=is_worded)):
             yield Call(code=code, result=result)
         elif lead and not rest.partition("\n")[0].strip():
             yield Call(code=f"bool({code})", result=str(lead == "assert"))

@@ -3,18 +3,22 @@
 import ast
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from services.manager.builds.assignment import Assignment
-from services.manager.builds.checks.examples import Call, Run, arguments
-from services.manager.builds.checks.variations import further_calls
+from services.manager.builds.checks.examples import Call, arguments
+from services.manager.builds.checks.runs import Run
+from services.manager.builds.checks.variations import further_calls, typed_calls
+from services.manager.builds.sandbox.scratch import Leftovers
 from services.manager.builds.toolchains.toolchain import Files
 
 EXAMPLE_SECONDS = 2.0
 FURTHER_SECONDS = 0.25
+# Unless the code raises them itself, these are no way of refusing an input.
+_ACCIDENTS = ("Index", "Type", "Name", "UnboundLocal", "Attribute", "ZeroDivision", "Recursion")
 
 
 @dataclass
@@ -32,12 +36,24 @@ class _Probed(BaseModel):
 
 async def try_examples(work: Assignment, files: Files) -> list[Trial]:
     calls = await (_java_calls if work.toolchain.name == "java" else _python_calls)(work, files)
-    return calls + [await _run(work, files, run) for run in work.runs]
+    return calls + await _runs(work, files)
 
 
 async def further_answers(work: Assignment, files: Files) -> list[str | None]:
     probed = await _probe(work, files, further_calls(work.calls), FURTHER_SECONDS)
     return [] if isinstance(probed, str) else [result.answer for result in probed]
+
+
+async def crash_on_every_input(work: Assignment, files: Files) -> str | None:
+    """For a function with no examples: the first crash, if nothing that its type hints allow gets through."""
+    calls = typed_calls(work.stub.with_docstring) if work.stub and not work.calls else []
+    probed = await _probe(work, files, calls, FURTHER_SECONDS)
+    if isinstance(probed, str) or not probed:
+        return None
+    code = "\n".join(work.sources(files).values())
+    accidents = tuple(f"{kind}Error: " for kind in _ACCIDENTS if f"raise {kind}" not in code)
+    has_crashed = all(result.answer is None and result.got.startswith(accidents) for result in probed)
+    return f"{calls[0].code} gives {probed[0].got}" if has_crashed else None
 
 
 def _trial(call: Call, problem: str | None) -> Trial:
@@ -65,7 +81,7 @@ async def _probe(work: Assignment, files: Files, calls: list[Call], seconds: flo
     if not calls:
         return []
     sources = work.sources(files)
-    names = {call.function.split(".")[0] for call in work.calls}
+    names = {call.function.split(".")[0] for call in (*work.calls, *calls)}
     wanted = [
         path
         for path, code in sources.items()
@@ -143,16 +159,36 @@ def _java_literal(value: object, kind: str) -> str:
     return written + ("" if isinstance(value, bool) else suffixes.get(kind.lower(), ""))
 
 
-async def _run(work: Assignment, files: Files, run: Run) -> Trial:
+async def _runs(work: Assignment, files: Files) -> list[Trial]:
+    """An example that stands apart may mean a fresh start, or go on from all before it. Either will do."""
+    trials, earlier, terminal, whole = [], list[Run](), Leftovers(), Leftovers()
+    for run in work.runs:
+        if not run.follows:
+            earlier, terminal = [], Leftovers()
+        are_alike = terminal == whole
+        problem = await _problem(work, files, run, terminal)
+        if are_alike:
+            whole = replace(terminal)
+        elif not await _problem(work, files, run, whole):
+            problem = None
+        if problem and earlier:
+            problem = f"After runs with {', '.join(str(one.args) for one in earlier[-5:])}:\n{problem}"
+        if run.output:
+            trials.append(Trial(run.output, problem))
+        earlier.append(run)
+    return trials
+
+
+async def _problem(work: Assignment, files: Files, run: Run, left: Leftovers) -> str | None:
     stem = PurePosixPath(run.entry).stem
     entry = next((path for path in work.sources(files) if PurePosixPath(path).stem == stem), None)
-    ran = await work.toolchain.run(files, entry=entry, args=run.args, stdin=run.stdin)
+    ran = await work.toolchain.run(files, entry=entry, args=run.args, stdin=run.stdin, left=left)
     expected = run.output.split()
     # A program that reads input may well prompt for it first, and again afterwards.
     pattern = r"(?<![\w.-])" + r"\s+".join(map(re.escape, expected)) + r"(?!\w|\.\d)"
 
     if ran.stdout.split() == expected or ((run.stdin or ran.exit_code) and re.search(pattern, ran.stdout)):
-        return Trial(run.output, None)
+        return None
     given = f"arguments {run.args} and " if run.args else ""
     wanted = f"With {given}the input {run.stdin!r} it should print:\n{run.output.strip()}"
-    return Trial(run.output, f"{wanted}\nbut it gives:\n{ran.output.strip()[-400:] or '(nothing)'}")
+    return f"{wanted}\nbut it gives:\n{ran.output.strip()[-400:] or '(nothing)'}"

@@ -1,12 +1,16 @@
-"""Further inputs, made from the examples, on which independent attempts can be compared."""
+"""Inputs beyond the request's own, made from its examples or its type hints."""
 
 import ast
 import random
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from services.manager.builds.checks.examples import Call, arguments, parse
 
 FURTHER_CALLS = 24
+# The lengths of lists, since a function may need a pair or a whole board.
+SIZES = (2, 3, 4, 6, 9, 16, 64, 81)
 
 
 def further_calls(examples: list[Call]) -> list[Call]:
@@ -26,6 +30,30 @@ def further_calls(examples: list[Call]) -> list[Call]:
         if code not in known:
             found[code] = Call(code=code)
     return list(found.values())[:FURTHER_CALLS]
+
+
+def typed_calls(code: str) -> list[Call]:
+    """Calls of the last function, if it takes only numbers. Text may have a form that no hint tells."""
+    match parse(code):
+        case ast.Module(body=[*_, ast.FunctionDef(name, ast.arguments([], hinted, None, []))]) if hinted:
+            hints = [ast.unparse(one.annotation).lower() if one.annotation else "" for one in hinted]
+            if set(hints) <= {"int", "float", "list[int]", "list[float]"}:
+                return [Call(code=f"{name}({given})") for given in _typed_arguments(hints, code)]
+    return []
+
+
+def _typed_arguments(hints: list[str], code: str) -> Iterator[str]:
+    """Small numbers, and then each number that the function's own text mentions."""
+    chance = random.Random(0)
+
+    def value(hint: str, size: int, number: int) -> object:
+        if hint.startswith("list"):
+            return [value(hint[5:-1], size, 0) for _ in range(min(size, 100))]
+        return (number or chance.randint(1, 5)) * (1 if hint == "int" else 1.0)
+
+    mentioned = [int(number) for number in dict.fromkeys(re.findall(r"\b\d{1,4}\b", code))][:8]
+    for size, number in [*((size, 0) for size in SIZES), *zip(mentioned, mentioned, strict=True)]:
+        yield ", ".join(repr(value(hint, size, number)) for hint in hints)
 
 
 def _has_keywords(code: str) -> bool:

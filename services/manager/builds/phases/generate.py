@@ -1,7 +1,10 @@
 """Writing the program, until nothing trustworthy fails."""
 
+from services.manager.builds import replies
+from services.manager.builds.assignment import ENTRY_POINTS
 from services.manager.builds.checks.agreement import most_backed
 from services.manager.builds.checks.evidence import Version
+from services.manager.builds.checks.pages import is_mentioned
 from services.manager.builds.job import MOST_FILES, Job
 from services.manager.builds.phases.phase import repair
 from services.manager.builds.toolchains.markup import Markup
@@ -17,6 +20,7 @@ PATIENCE = 2
 SHORT_CODE = 2500
 MOST_REPEATS = 3
 MOST_CANDIDATES = 5
+STYLE_TOKENS = 400
 
 
 class Generate:
@@ -77,20 +81,29 @@ class Generate:
         paths: list[str | None] = [file.path for file in job.plan.files]
         paths = paths or [None]
         for path in paths:
-            if path not in delivered and (written := await write(job, self._writing(files, path), files)):
+            if path in delivered or (path and self._is_needless(path, files)):
+                continue
+            if written := await write(job, self._writing(files, path), files):
                 delivered |= {name for name in written if written[name] != files.get(name)}
                 files = written
                 paths += [name for name in self._loaded_but_missing(files) if name not in paths]
         return files if delivered or (files is not work.base and work.sources(files)) else None
+
+    def _is_needless(self, path: str, files: Files) -> bool:
+        """A page may well hold the script and the style for which the plan had files."""
+        work = self._job.work
+        sources = work.sources(files)
+        is_optional = work.toolchain.name == "web" and path not in (*work.named_files, *work.base)
+        has_own = ("<script>" if path.endswith("js") else "<style>") in "".join(sources.values())
+        return is_optional and has_own and not is_mentioned(path, sources)
 
     def _loaded_but_missing(self, files: Files) -> list[str]:
         """A page may load scripts and styles that no plan foresaw."""
         work = self._job.work
         pages = [Markup(path, code) for path, code in work.sources(files).items() if path.endswith(".html")]
         loaded = (name for page in pages for name in page.local if name not in files)
-        return [name for name in loaded if is_plain_path(name) and name.endswith((".js", ".css"))][
-            :MOST_FILES
-        ]
+        wanted = [name for name in loaded if is_plain_path(name) and name.endswith((".js", ".css"))]
+        return sorted(dict.fromkeys(wanted), key=lambda name: name.endswith(".css"))[:MOST_FILES]
 
     def _writing(self, files: Files, path: str | None) -> Writing:
         job, work = self._job, self._job.work
@@ -99,6 +112,8 @@ class Generate:
         task = job.prompts.task(
             "write" if path else "change", path=path, plan=plan, exists=exists, language=work.toolchain.name
         )
+        is_new_style = bool(path and path.endswith(".css") and not exists and work.sources(files))
+        tokens = STYLE_TOKENS if is_new_style else FILE_TOKENS
         return Writing(
             agent=job.crew.agent_for("generate"),
             system=job.prompts.system.generate,
@@ -109,12 +124,21 @@ class Generate:
             lively=self._rounds > 1,
             # The next round is a better second try than a longer conversation is.
             tries=1 if work.stub else 2,
-            max_tokens=FUNCTION_TOKENS * (1 + self._empty_rounds) if work.stub else FILE_TOKENS,
+            max_tokens=FUNCTION_TOKENS * (1 + self._empty_rounds) if work.stub else tokens,
             stub=work.stub,
+            opening=self._head() if path == ENTRY_POINTS["web"] and not exists else "",
+            tidy=replies.whole_rules if is_new_style else None,
         )
+
+    def _head(self) -> str:
+        """A small model spends half a page on style. Not where that has its own file, or an attempt failed."""
+        styles = [file.path for file in self._job.plan.files if file.path.endswith(".css")]
+        if not styles and self._rounds == 1:
+            return ""
+        return self._job.prompts.task("head", title=self._job.work.order.project, styles=styles)
 
 
 def _repeats(versions: list[Version]) -> int:
-    """How many of the latest versions, in a row, were nothing new."""
-    seen = [version.files for version in versions]
+    """How many of the latest versions, in a row, were nothing new. A small model's repair often only indents."""
+    seen = [(one.score, {path: code.split() for path, code in one.files.items()}) for one in versions]
     return next((n for n in range(len(seen)) if seen[-1 - n] not in seen[: -1 - n]), 0)

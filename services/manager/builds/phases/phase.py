@@ -46,7 +46,9 @@ async def repair(
         path=path,
         checks=faults,
         lively=lively,
+        tries=1 if work.stub else 2,
         max_tokens=FUNCTION_TOKENS if work.stub else FILE_TOKENS,
+        stub=work.stub,
     )
     return await write(job, step, version.files)
 

@@ -3,18 +3,20 @@
 import re
 from pathlib import PurePosixPath
 
+from services.manager.builds import replies
 from services.manager.builds.assignment import texts
 from services.manager.builds.briefing import outline
 from services.manager.builds.checks.evidence import Version, outcome
 from services.manager.builds.job import Job
+from services.manager.builds.phases.page_tests import PageForm
 from services.manager.builds.phases.phase import repair
 from services.manager.builds.toolchains.steps import GUIDE
-from services.manager.builds.toolchains.toolchain import Files
+from services.manager.builds.toolchains.toolchain import Controls, Files
 from services.manager.builds.writing import Writing, write
 from shared.builds import PhaseName
 
-TEST_TOKENS = 1000
-STEPS_TOKENS = 400
+TEST_TOKENS = 600
+FUNCTION_TEST_TOKENS = 300
 _JUNIT = (
     "import org.junit.jupiter.api.*;\nimport static org.junit.jupiter.api.Assertions.*;\nimport java.util.*;"
 )
@@ -84,7 +86,7 @@ class UnitTests:
         earlier = {name: code for name, code in texts(files).items() if name == path}
         # Where the request says it all, tests that cannot see the code cannot copy its mistakes.
         shown = {source: outline(sources[source])} if work.stub else {source: sources[source]} | sources
-        return Writing(
+        step = Writing(
             agent=job.crew.agent_for("test"),
             system=job.prompts.system.test,
             task=job.prompts.task(
@@ -93,10 +95,18 @@ class UnitTests:
             message="Write the tests.",
             shown=shown | earlier,
             path=path,
-            max_tokens=STEPS_TOKENS if language == "web" else TEST_TOKENS,
+            max_tokens=FUNCTION_TEST_TOKENS if work.stub else TEST_TOKENS,
             opening="" if earlier else _imports(source, sources[source]),
             vet_test=lambda draft: job.examiner.why_useless(draft, path),
+            tidy=lambda reply: replies.whole_tests(reply, path),
         )
+        form = PageForm(job.best.controls or Controls(), work.request, "\n".join(sources.values()))
+        if form.inputs or form.clicks:
+            step.task = job.prompts.task("test_page", form=form)
+            step.schema, step.tidy = form.schema, form.as_steps
+            # A request for a change does not say what the page does.
+            step.shown = shown if work.sources(work.base) else {}
+        return step
 
 
 def _imports(source: str, code: str) -> str:

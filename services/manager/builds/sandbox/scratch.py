@@ -5,11 +5,15 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from shared.errors import InvalidInput, Unavailable
+
+MOST_BYTES_LEFT = 10_000_000
+MOST_FILES_LEFT = 1000
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,52 @@ class Scratch:
             return None
 
 
+@dataclass
+class Leftovers:
+    """What runs have changed in their project and home folders, for the next to start from. No links."""
+
+    written: dict[str, bytes] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
+
+    def lay_out(self, scratch: Scratch, files: Mapping[str, str | bytes]) -> None:
+        write_files(scratch.project, {name: files[name] for name in files if name not in self.removed})
+        with suppress(OSError):
+            for folder in self.folders:
+                (scratch.root / folder).mkdir(parents=True, exist_ok=True)
+        write_files(scratch.root, self.written)
+
+    def collect(self, scratch: Scratch, files: Mapping[str, str | bytes]) -> None:
+        self.removed = {
+            name for name in files if scratch.read(scratch.project / name) != as_bytes(files[name])
+        }
+        given = {scratch.project / name for name in files.keys() - self.removed}
+        given |= {folder for path in given for folder in path.parents}
+        tops = (top for top in (scratch.project, scratch.temp) if not top.is_symlink())
+        new = (path for top in tops for path in top.rglob("*") if path not in given and not path.is_symlink())
+        self.written, self.folders, room = {}, set(), MOST_BYTES_LEFT
+        with suppress(OSError, RecursionError):  # The code left locked or very deep folders.
+            for path in islice(new, MOST_FILES_LEFT):
+                name = str(path.relative_to(scratch.root))
+                if path.is_dir():
+                    self.folders.add(name)
+                elif path.stat().st_size <= room and (content := scratch.read(path)) is not None:
+                    self.written[name], room = content, room - len(content)
+
+
 @asynccontextmanager
-async def scratch_copy(files: Mapping[str, str | bytes]) -> AsyncIterator[Scratch]:
+async def scratch_copy(
+    files: Mapping[str, str | bytes], left: Leftovers | None = None
+) -> AsyncIterator[Scratch]:
+    """`left` is laid over `files`, and then takes in what this run changes."""
     scratch = Scratch(Path(tempfile.mkdtemp(prefix="homecrew-")).resolve())
     try:
         scratch.project.mkdir()
         scratch.temp.mkdir()
-        write_files(scratch.project, files)
+        (left or Leftovers()).lay_out(scratch, files)
         yield scratch
+        if left:
+            await asyncio.to_thread(left.collect, scratch, files)
     finally:
         await asyncio.shield(asyncio.to_thread(_remove, scratch.root))
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from services.manager.builds.sandbox.confinement import Confinement
 from services.manager.builds.sandbox.job import Job, Outcome
-from services.manager.builds.sandbox.scratch import Scratch, scratch_copy, write_files
+from services.manager.builds.sandbox.scratch import Leftovers, Scratch, scratch_copy, write_files
 from services.manager.builds.toolchains import results
 from services.manager.builds.toolchains.interpreter import INSIDE
 from services.manager.builds.toolchains.jdk import Classes, Jdk, find_jdk
@@ -84,6 +84,7 @@ class JavaToolchain:
         args: Sequence[str] = (),
         stdin: str = "",
         timeout: float = RUN_SECONDS,
+        left: Leftovers | None = None,
     ) -> Ran:
         entry = entry or self.entry_point(files)
         nothing = results.nothing_to_start(entry, "a class with public static void main(String[] args)")
@@ -102,7 +103,7 @@ class JavaToolchain:
         jdk = await self._jdk()
 
         async def start(seconds: float, hold_stdin: bool) -> tuple[Job, Outcome]:
-            async with scratch_copy(files) as scratch:
+            async with scratch_copy(files, None if hold_stdin else left) as scratch:
                 job = jdk.job(scratch, "java", [*_class_path(scratch, classes.files), main, *args], seconds)
                 job = replace(job, stdin=stdin, hold_stdin=hold_stdin)
                 return job, await self._confinement.run(job)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from services.manager.builds.sandbox.confinement import Confinement
 from services.manager.builds.sandbox.job import Job, Outcome
-from services.manager.builds.sandbox.scratch import Scratch, as_bytes, scratch_copy
+from services.manager.builds.sandbox.scratch import Leftovers, Scratch, as_bytes, scratch_copy
 from services.manager.builds.toolchains import results
 from services.manager.builds.toolchains.interpreter import (
     INSIDE,
@@ -92,6 +92,7 @@ class PythonToolchain:
         args: Sequence[str] = (),
         stdin: str = "",
         timeout: float = RUN_SECONDS,
+        left: Leftovers | None = None,
     ) -> Ran:
         entry = entry or self.entry_point(files)
         if not entry or entry not in files:
@@ -99,7 +100,7 @@ class PythonToolchain:
         command = [f"./{entry}", *args]
         if "/" in entry and RELATIVE_IMPORT.search(results.text_of(files[entry])):
             command[:1] = ["-m", entry.removeprefix("src/").removesuffix(".py").replace("/", ".")]
-        job, outcome = await self._start(files, command, timeout, stdin)
+        job, outcome = await self._start(files, command, timeout, stdin, left=left)
         errors = _own_frames(results.relative(outcome.stderr, job.scratch).replace('File "./', 'File "'))
         needs_input = errors.rstrip().endswith("EOFError: EOF when reading a line")
         if outcome.stopped == "output" and any(
@@ -137,8 +138,9 @@ class PythonToolchain:
         seconds: float,
         stdin: str = "",
         hold_stdin: bool = False,
+        left: Leftovers | None = None,
     ) -> tuple[Job, Outcome]:
-        async with scratch_copy(files) as scratch:
+        async with scratch_copy(files, left) as scratch:
             job = _job(scratch, arguments, seconds)
             env = {**job.env, "PYTHONPATH": f"{scratch.project}:{scratch.project / 'src'}"}
             job = replace(job, env=env, stdin=stdin, hold_stdin=hold_stdin)

@@ -9,6 +9,8 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from services.manager.builds.sandbox.scratch import Leftovers
+
 # A relative path with forward slashes, and what the file holds.
 Files = Mapping[str, str | bytes]
 Language = Literal["python", "java", "web"]
@@ -38,6 +40,21 @@ class Compiled(Result):
     broken: list[str] = []
 
 
+class Controls(BaseModel):
+    """What a page offered while it was used, by the names that steps can give."""
+
+    fields: list[str] = []
+    buttons: list[str] = []
+    boxes: list[str] = []
+    # Each drop-down list, with its options.
+    lists: dict[str, list[str]] = {}
+    # The buttons that no script listens to, on a page that has scripts.
+    dead: list[str] = []
+    # The error that ended the tour, and the last steps before it.
+    slip: str = ""
+    steps: list[str] = []
+
+
 class Ran(Result):
     """`ok` means that it finished. A program that needs input or never ends has not crashed either."""
 
@@ -45,6 +62,7 @@ class Ran(Result):
     # Standard output alone and untrimmed, for comparing with what is expected; for a page, its text.
     stdout: str = ""
     exit_code: int | None = None
+    controls: Controls = Field(default_factory=Controls)
 
 
 class Case(BaseModel):
@@ -111,8 +129,13 @@ class Toolchain(Protocol):
         args: Sequence[str] = (),
         stdin: str = "",
         timeout: float = RUN_SECONDS,
+        left: Leftovers | None = None,
     ) -> Ran:
-        """Start the file `entry`, compiling first where needed. For a page, `stdin` holds steps to take."""
+        """Start the file `entry`, compiling first where needed.
+
+        A program goes on from the files in `left`, and leaves its own there. For a page, `stdin` holds the
+        steps to take; with none, each of its controls is tried.
+        """
 
     async def test(
         self, files: Files, *, only: Collection[str] | None = None, timeout: float = TEST_SECONDS

@@ -4,13 +4,14 @@ import asyncio
 import json
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from services.manager.builds.sandbox.confinement import Confinement
 from services.manager.builds.sandbox.job import MIB, Job, Limits
-from services.manager.builds.sandbox.scratch import scratch_copy
+from services.manager.builds.sandbox.scratch import Leftovers, scratch_copy
 from services.manager.builds.toolchains import results
 from services.manager.builds.toolchains.interpreter import (
     INSIDE,
@@ -26,6 +27,7 @@ from services.manager.builds.toolchains.toolchain import (
     TEST_SECONDS,
     Case,
     Compiled,
+    Controls,
     Ending,
     Files,
     Language,
@@ -111,6 +113,7 @@ class WebToolchain:
         args: Sequence[str] = (),
         stdin: str = "",
         timeout: float = RUN_SECONDS,
+        left: Leftovers | None = None,
     ) -> Ran:
         entry = entry or self.entry_point(files)
         if not entry or entry not in files:
@@ -119,11 +122,16 @@ class WebToolchain:
         if problem := next((part.problem for part in parts if part.problem), None):
             return Ran(ok=False, ending="crashed", output=results.shorten(problem))
         scenario = Scenario(name=entry, steps=[step for part in parts for step in part.steps])
-        result, text = await self._drive(files, entry, [(entry, scenario)], timeout)
+        result, text, controls = await self._drive(files, entry, [(entry, scenario)], timeout)
         ending: Ending = "finished" if result.ok else "never_ends" if text is None else "crashed"
         output = results.shorten(text or "") if result.ok else "\n".join(c.message for c in result.cases)
         return Ran(
-            ok=result.ok, ending=ending, output=output, stdout=text or "", screenshot=result.screenshot
+            ok=result.ok,
+            ending=ending,
+            output=output,
+            stdout=text or "",
+            screenshot=result.screenshot,
+            controls=controls,
         )
 
     async def test(
@@ -167,8 +175,8 @@ class WebToolchain:
         scenarios: Sequence[tuple[str, Scenario]],
         seconds: float,
         problems: Sequence[Case] = (),
-    ) -> tuple[Tested, str | None]:
-        """The verdicts, and the last page's text, which is None if that page hung."""
+    ) -> tuple[Tested, str | None, Controls]:
+        """The verdicts, the last page's text, which is None if that page hung, and what a tour found."""
         browser = self._browser = self._browser or await find_browser(self._settings.chromium)
         playwright = await asyncio.to_thread(installed, "playwright")
         plan = {
@@ -197,7 +205,10 @@ class WebToolchain:
             result = results.read_report(job, outcome, problems)
             result.screenshot = scratch.read(scratch.root / "page.png")
             text = scratch.read(scratch.root / "page.txt")
-        return result, None if text is None else results.text_of(text)
+            controls = Controls()
+            with suppress(ValidationError):
+                controls = Controls.model_validate_json(scratch.read(scratch.root / "controls.json") or "")
+        return result, None if text is None else results.text_of(text), controls
 
 
 async def find_browser(named: Path | None) -> Path:

@@ -10,6 +10,11 @@ def test_forgotten_python_imports_go_under_the_docstring():
     )
 
 
+def test_forgotten_python_imports_go_under_those_from_the_future():
+    code = "from __future__ import annotations\nx = math.pi\n"
+    assert with_imports("a.py", code, []).split("\n")[1] == "import math"
+
+
 def test_forgotten_java_imports_go_under_the_package():
     code = "package p;\nclass A { List<Map<A, A>> a = new ArrayList<>(); }"
     expected = "package p;\nimport java.util.ArrayList;\nimport java.util.List;\nclass"

@@ -60,6 +60,12 @@ async def test_the_same_failing_code_stops_early_with_the_best_version(team):
     assert "double(5)" in check(build, "examples")["output"]
 
 
+async def test_a_repair_that_only_indents_is_followed_by_a_fresh_attempt(team):
+    team.says(code=[fenced("if 1:\n  1 / 0\n"), fenced("if 1:\n    1 / 0\n"), fenced("print(1)\n")])
+    await team.build("Write main.py, which prints one.", phase="generate")
+    assert ["Fix this" in text_of(request) for request in team.asked["code"]] == [False, True, False]
+
+
 async def test_comments_and_a_claim_of_success_are_not_verified(team):
     team.says(code=[fenced("# Everything works.\n") + "All tests pass!"], review=["APPROVED"])
     assert (await team.build("Write greet.py, which greets."))["status"] == "failed"

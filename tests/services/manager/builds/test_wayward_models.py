@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from services.manager.builds import briefing
-from services.manager.builds.checks.examples import calls_in, runs_in
+from services.manager.builds.checks.examples import calls_in
+from services.manager.builds.checks.runs import runs_in
 from services.manager.builds.replies import FILE_NAME
 from shared.datafiles import read_toml
 from tests.building import RIGHT, check, fenced, planned

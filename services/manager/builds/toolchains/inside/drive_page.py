@@ -14,8 +14,10 @@ from urllib.parse import quote, unquote, urlsplit
 from playwright.async_api import Browser, ConsoleMessage, Dialog, Error, Route, async_playwright
 
 if TYPE_CHECKING:
+    from services.manager.builds.toolchains.inside.tour import Tour
     from services.manager.builds.toolchains.inside.visitor import StepFailed, Visitor
 else:
+    from tour import Tour
     from visitor import StepFailed, Visitor
 
 # Browsers trust localhost as they do https, which crypto.randomUUID and others need.
@@ -32,10 +34,14 @@ class Visit:
         self.keep_picture = keep_picture
         self.errors: dict[str, None] = {}
         self.doing = "opening the page"
+        self.tour: Tour | None = None
 
     def note(self, error: str) -> None:
-        if len(self.errors) < ERRORS_SHOWN:
-            self.errors[error.replace(ORIGIN, "")[:300]] = None
+        error = error.replace(ORIGIN, "")[:300]
+        if self.tour:
+            self.tour.note(error)
+        elif len(self.errors) < ERRORS_SHOWN:
+            self.errors[error] = None
 
     async def serve(self, route: Route) -> None:
         url, project = route.request.url, self.root / "project"
@@ -89,6 +95,9 @@ class Visit:
         if self.keep_picture or self.errors:
             await page.screenshot(path=self.root / "page.png")
         (self.root / "page.txt").write_text(text, errors="replace")
+        if not steps and not self.errors:
+            self.tour, self.doing = Tour(page), "clicking its buttons"
+            (self.root / "controls.json").write_text(json.dumps(await self.tour.make(visitor.settle)))
         await context.close()
 
 

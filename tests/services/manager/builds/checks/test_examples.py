@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.manager.builds.checks.examples import Call, Run, arguments, calls_in, runs_in
+from services.manager.builds.checks.examples import Call, arguments, calls_in
+from services.manager.builds.checks.runs import Run, runs_in
 from services.manager.builds.checks.variations import further_calls
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -27,6 +28,8 @@ values = st.recursive(
         "add(1, 2) ==> 3",
         "add(1, 2) \u279e 3",
         "add(1, 2) = 3",
+        "add(1, 2) ->1 + 2 = 3",
+        "add(1, 2) is (4 - 1) * 1 = 3.",
         "add(1, 2)  # 3",
         "add(1, 2)  # returns 3",
         "add(1, 2)\n# => 3",
@@ -48,6 +51,8 @@ def test_an_example_is_found_however_it_is_written(text):
         "pop() returns None when empty",
         "add(1, 2) should not return 4",
         "add(1, 2) = 1 + 2",
+        "root(99) -> 9 + 9 = 18 -> 1 + 8 = 9",
+        "mean([1, 2, 3]) -> 1+2+3 = 6, 6/3 = 2",
         "add(999, 1) returns 1,000",
         "add(1, 2) returns their sum",
         "steps([1, 2, ...]) == 3",
@@ -86,6 +91,43 @@ def test_examples_of_whole_runs_are_found():
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'For the input "a\\nb\\n" it prints:\none\ntwo\n\nMore words.',
+        "Input `a\\nb` gives:\n\n```text\none\ntwo\n```\nMore words.",
+    ],
+)
+def test_output_may_stand_on_the_lines_below(text):
+    assert runs_in(text) == [Run(stdin="a\nb\n", output="one\ntwo\n")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Input "a" prints:\n- its length\n- its vowels',
+        "$ python main.py\n\nEnjoy.",
+        "`python main.py a` prints:\n1. lines\n2. words",
+        "`python main.py -h` shows:\nshort usage message",
+        "`python main.py 2` prints:\n1\n2\nUse argparse please.",
+    ],
+)
+def test_a_run_with_no_output_shown_is_no_example(text):
+    assert runs_in(text) == []
+
+
+def test_lines_of_usage_are_not_run():
+    text = "$ python a.py add TEXT\n$ python a.py done <n>\n$ python a.py add milk\nAdded 1"
+    assert runs_in(text) == [Run(entry="a.py", args=["add", "milk"], output="Added 1")]
+
+
+def test_commands_in_one_terminal_follow_each_other():
+    text = "$ python a.py add\n$ python a.py list\n1\n$ rm a.json\n$ python a.py list\n0\n\nOr:\n$ python a.py\n2"
+    assert [(run.output, run.follows) for run in runs_in(text)] == [
+        *(("", False), ("1\n", True), ("0\n", False), ("2", False))
+    ]
+
+
 @seeded
 @given(values, values, st.sampled_from([" == ", " -> ", " returns "]))
 def test_any_values_are_read_back_as_written(argument, result, link):
@@ -95,9 +137,11 @@ def test_any_values_are_read_back_as_written(argument, result, link):
 
 @seeded
 @given(
-    st.lists(st.sampled_from([*"()[]{}'\"\\\n\0=1, `", "f(", ">>> ", "->", "$ python ", "{[]:1}"])).map(
-        "".join
-    )
+    st.lists(
+        st.sampled_from(
+            [*"()[]{}'\"\\\n\0=1, `", "f(", ">>> ", "->", "$ python ", "input `a` prints:", "{[]:1}"]
+        )
+    ).map("".join)
 )
 def test_whatever_is_found_in_noise_is_a_value(text):
     runs_in(text)

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from services.manager.builds.sandbox.scratch import scratch_copy
+from services.manager.builds.sandbox.scratch import Leftovers, scratch_copy
 from shared.errors import InvalidInput, Unavailable
 
 
@@ -42,3 +42,17 @@ async def test_locked_and_deep_folders_are_removed(tmp_path):
         subprocess.run(["mkdir", "-p", "d/" * 1500], cwd=scratch.project, check=True)  # noqa: ASYNC221
     assert not scratch.root.exists()
     assert tmp_path.stat().st_mode & 0o777 == 0o500
+
+
+async def test_only_plain_files_go_on_to_the_next_run(tmp_path):
+    (tmp_path / "secret").write_text("hunter2")
+    left = Leftovers()
+    async with scratch_copy({"a.txt": "old", "gone.txt": ""}, left) as scratch:
+        (scratch.project / "a.txt").write_text("new")
+        (scratch.project / "gone.txt").unlink()
+        (scratch.temp / "empty").mkdir()
+        (scratch.project / "file").symlink_to(tmp_path / "secret")
+        (scratch.project / "folder").symlink_to(tmp_path)
+    async with scratch_copy({"a.txt": "old", "gone.txt": ""}, left) as scratch:
+        assert {path.name: path.read_text() for path in scratch.project.iterdir()} == {"a.txt": "new"}
+        assert (scratch.temp / "empty").is_dir()

@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.toolchains.toolchain import Controls
 from shared.settings import Settings
 
 NOTES = {
@@ -108,6 +109,34 @@ async def test_running_takes_steps_and_gives_the_pages_text(web):
     ran = await web.run({"calc.html": page}, stdin='click "7"\nclick "*"\nsee "14"')
     assert (ran.ending, ran.stdout) == ("finished", "7*\n14")
     assert ran.screenshot
+
+
+async def test_with_no_steps_every_control_is_tried(in_each_sandbox):
+    ran = await in_each_sandbox.run(NOTES)
+    assert (ran.ending, "12" in ran.stdout) == ("finished", False)
+    assert ran.controls == Controls(
+        fields=["#note"],
+        buttons=["Add", "Delete"],
+        lists={"#show": ["All", "Still open"]},
+        steps=ran.controls.steps,
+    )
+
+
+async def test_a_slip_that_shows_only_after_a_reload_is_found(web):
+    page = "<button onclick='localStorage.a = 1'>Keep</button><script>if (localStorage.a) draw()</script>"
+    found = (await web.run({"index.html": page})).controls
+    assert found.steps == ['click "Keep"', "reload"]
+    assert found.slip.startswith("ReferenceError: draw is not defined")
+
+
+async def test_made_up_input_and_an_absent_server_are_not_held_against_a_page(web):
+    page = """<input id=a><button onclick="new URL(a.value)">Check</button>
+        <button onclick="JSON.parse(a.value).map(String)">Parse</button>
+        <button onclick="/#(.)/.exec(a.value)[1]">Match</button>
+        <button onclick="fetch('/api').then(got => got.json())">Load</button>
+        <button onclick="location = 'https://elsewhere.invalid'">Leave</button>"""
+    ran = await web.run({"index.html": page})
+    assert (ran.ending, ran.controls.dead, ran.controls.slip) == ("finished", [], "")
 
 
 async def test_errors_in_the_console_are_a_crash(web):
