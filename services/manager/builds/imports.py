@@ -17,7 +17,8 @@ _PYTHON_HOMES = {
     "math": ("ceil", "floor", "gcd", "sqrt"),
 }
 _JAVA_UTIL = re.compile(
-    r"(?<![\w.])((?:Array|Linked)?List|(?:Hash|Tree|LinkedHash)?(?:Map|Set)|Scanner|Random|Optional)(?=[<(])"
+    r"(?<![\w.])((?:Array|Linked)?List|(?:Hash|Tree|LinkedHash)?(?:Map|Set)|Scanner|Random|Optional)"
+    r"(?=[<(]|\.(?:Entry|of)\b)"
     r"|(?<![\w.])(Arrays|Collections)\.\w"
 )
 

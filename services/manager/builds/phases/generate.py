@@ -110,7 +110,12 @@ class Generate:
         plan = job.plan.files if len(job.plan.files) > 1 else []
         exists = path in work.base
         task = job.prompts.task(
-            "write" if path else "change", path=path, plan=plan, exists=exists, language=work.toolchain.name
+            "write" if path else "change",
+            entry=ENTRY_POINTS[work.toolchain.name],
+            path=path,
+            plan=plan,
+            exists=exists,
+            language=work.toolchain.name,
         )
         is_new_style = bool(path and path.endswith(".css") and not exists and work.sources(files))
         tokens = STYLE_TOKENS if is_new_style else FILE_TOKENS

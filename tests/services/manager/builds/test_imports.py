@@ -21,6 +21,10 @@ def test_forgotten_java_imports_go_under_the_package():
     assert with_imports("p/A.java", code, ["p/Map.java"]).startswith(expected)
 
 
+def test_a_java_class_that_only_qualifies_a_name_is_imported():
+    assert with_imports("A.java", "class A { Map.Entry<A, A> a; }", []).startswith("import java.util.Map;")
+
+
 @pytest.mark.parametrize(
     "code",
     ["def f(string):\n    return string.lower()\n", "import os.path\nos.sep\n", "queue.add(1)\n", "def (\n"],

@@ -45,6 +45,7 @@ async def test_every_role_does_its_part(team):
     ]
     assert "python3 main.py" in (team.folder() / "README.md").read_text()
     assert RIGHT in text_of(team.asked["code"][1])
+    assert ["no main part" in text_of(request) for request in team.asked["code"]] == [True, False]
     assert [line.split(":")[0] for line in git(team, "log", "--format=%s").splitlines()[1:3]] == [
         *("Test 1", "Generate 1")
     ]
