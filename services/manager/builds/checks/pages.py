@@ -44,8 +44,10 @@ def shortcomings(work: Assignment, files: Files, controls: Controls) -> list[str
     plain_ids = (name for name in ids if re.fullmatch(r"[a-z][a-zA-Z_-]*", name))
     faults += [f'Nothing has the id "{name}".' for name in plain_ids if not _has_id(code, name)]
     words = [name for name in buttons if re.fullmatch(r"[A-Za-z][A-Za-z ]+", name)]
-    faults += [f'There is no "{name}" button.' for name in words if not _has_label(code, name)]
-    dead = {name.lower() for name in controls.dead}
+    faults += [f'There is no "{name}" button.' for name in words if not _has_button(code, controls, name)]
+    # A page with no script may be meant only to be looked at.
+    must_act = "<script" in code.lower() or "click" in work.request.lower()
+    dead = {name.lower() for name in controls.dead if must_act}
     used = dict.fromkeys([*buttons, *_named(_CLICKED, work.request)])
     return faults + [f'No script listens to the "{name}" button.' for name in used if name.lower() in dead]
 
@@ -56,9 +58,12 @@ def is_mentioned(path: str, sources: dict[str, str]) -> bool:
     return path.endswith(".html") or any(name in code for other, code in sources.items() if other != path)
 
 
-def _has_label(code: str, name: str) -> bool:
-    """Not as part of a class or a function, such as `note-complete` or `task.complete`."""
-    return bool(re.search(rf"(?i)(?<![\w.-]){name}(?![\w-])", code))
+def _has_button(code: str, controls: Controls, name: str) -> bool:
+    """One that was seen, or else a text that begins with the name, for a button that shows only later."""
+    was_seen = any(name.lower() in button.lower() for button in controls.buttons)
+    return was_seen or bool(
+        re.search(rf"[>\"'`][^\w<>]{{0,80}}(?:{name}|{name.upper()}|{name.title()})\b", code)
+    )
 
 
 def _has_id(code: str, name: str) -> bool:

@@ -68,7 +68,7 @@ class PageForm:
             return completion
         if _MUST_LAST.search(self.request):
             tests[0] += ("reload", tests[0][-1])
-        text = "\n\n".join("\n".join([f"test: {steps[-1]}", *steps]) for steps in tests)
+        text = "\n\n".join("\n".join([f"test: {steps[-1]}".replace('"', ""), *steps]) for steps in tests)
         return completion.model_copy(update={"text": f"```text\n{text}\n```", "cut_off": False})
 
     def _steps(self, test: _Test) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ class Controls(BaseModel):
     boxes: list[str] = []
     # Each drop-down list, with its options.
     lists: dict[str, list[str]] = {}
-    # The buttons that no script listens to, on a page that has scripts.
+    # The buttons that no script listens to.
     dead: list[str] = []
     # The error that ended the tour, and the last steps before it.
     slip: str = ""

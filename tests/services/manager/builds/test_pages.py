@@ -32,6 +32,10 @@ def page(script):
     return fenced(PAGE.format(script), tag="html")
 
 
+def asking(request):
+    return Assignment(Order(request=request, project="a"), toolchains(Settings())["web"], {}, frozenset())
+
+
 def steps_in(*tests, cut=None, request=REQUEST):
     reply = Completion(text=json.dumps({"tests": tests})[:cut], model="m", cut_off=bool(cut))
     form = PageForm(Controls(fields=["#name"], buttons=["Greet"], lists={"#tone": ["Warm"]}), request, GREETS)
@@ -88,12 +92,20 @@ async def test_a_style_sheet_comes_last_and_keeps_its_whole_rules_when_it_runs_o
         ('Clicking "milk" strikes it. A button "Clear" is not needed. Make the list #eee.', []),
         ('Typing the ID "abc" shows the user ID `alice`.', []),
         ('There is no "Clear" button. Cells have the ids "c0" and "c1".', []),
+        ('An "Out" button.', ['There is no "Out" button.']),
         ("Write index.html and app.js.", ["index.html does not load app.js."]),
     ],
 )
 def test_what_the_request_names_must_be_there(request_, faults):
-    work = Assignment(Order(request=request_, project="a"), toolchains(Settings())["web"], {}, frozenset())
-    assert shortcomings(work, {"index.html": PAGE, "app.js": ""}, Controls()) == faults
+    assert shortcomings(asking(request_), {"index.html": PAGE, "app.js": ""}, Controls()) == faults
+
+
+@pytest.mark.parametrize(
+    ("request_", "faults"), [('A poster with a "Join" button.', 0), ('Clicking "Join" joins.', 1)]
+)
+def test_a_page_with_no_script_is_at_fault_only_if_it_must_act(request_, faults):
+    controls = Controls(buttons=["Join"], dead=["Join"])
+    assert len(shortcomings(asking(request_), {"index.html": "<button>Join</button>"}, controls)) == faults
 
 
 def test_a_repeated_test_counts_once_and_a_cut_off_one_is_dropped():

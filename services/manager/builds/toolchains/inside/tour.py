@@ -43,7 +43,7 @@ DEAD = """(() => {
     const listens = node => Object.values(getEventListeners(node)).flat().some(
         one => /click|submit|pointer|mouse|touch/.test(one.type) && !(node === window && one.useCapture));
     const isHeard = node => node && (listens(node) || isHeard(node.parentNode));
-    if (!document.scripts.length || listens(window)) return [];
+    if (listens(window)) return [];
     const buttons = [...document.querySelectorAll("button, input[type=button], input[type=submit]")];
     const nameOf = e => (e.innerText || e.value).trim();
     const alive = buttons.filter(e => e.matches(acts) || isHeard(e) || isHeard(e.form)).map(nameOf);
