@@ -37,6 +37,9 @@ LIBRARIES = (
     "yaml",
 )
 _SEVERAL_PARTS = re.compile(r"(?i)\b(?:classes|modules|packages|(?:several|multiple|separate) files)\b")
+_LOOKS = re.compile(
+    r"(?i)\b(?:styl|theme|colou?r|design|layout|responsive|animat|font|look|beaut|pretty|modern|dark)\w*+(?!\.css)"
+)
 _CODE_START = re.compile(r"(?m)^[ \t]*+(?:from [\w.]++ import |import \w|def \w++\()")
 
 
@@ -122,6 +125,11 @@ class Assignment:
     def is_function(self) -> bool:
         """Whether attempts are cheap, and can be compared by calling them."""
         return bool(self.only_file and self.calls and self.toolchain.name == "python")
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it says nothing of a page's looks. A small model would spend half its time on them."""
+        return not _LOOKS.search(self.request)
 
     @cached_property
     def stub(self) -> Stub | None:

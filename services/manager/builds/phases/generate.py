@@ -115,10 +115,11 @@ class Generate:
             path=path,
             plan=plan,
             exists=exists,
+            is_plain=work.is_plain,
             language=work.toolchain.name,
         )
         is_new_style = bool(path and path.endswith(".css") and not exists and work.sources(files))
-        tokens = STYLE_TOKENS if is_new_style else FILE_TOKENS
+        tokens = STYLE_TOKENS if is_new_style and work.is_plain else FILE_TOKENS
         return Writing(
             agent=job.crew.agent_for("generate"),
             system=job.prompts.system.generate,
@@ -136,9 +137,9 @@ class Generate:
         )
 
     def _head(self) -> str:
-        """A small model spends half a page on style. Not where that has its own file, or an attempt failed."""
+        """Takes the model straight to the body, where the style has its own file or can be done without."""
         styles = [file.path for file in self._job.plan.files if file.path.endswith(".css")]
-        if not styles and self._rounds == 1:
+        if not styles and (self._rounds == 1 or not self._job.work.is_plain):
             return ""
         return self._job.prompts.task("head", title=self._job.work.order.project, styles=styles)
 

@@ -108,6 +108,11 @@ def test_a_page_with_no_script_is_at_fault_only_if_it_must_act(request_, faults)
     assert len(shortcomings(asking(request_), {"index.html": "<button>Join</button>"}, controls)) == faults
 
 
+def test_style_is_kept_short_only_where_the_request_says_nothing_of_looks():
+    assert asking("A list, in index.html and styles.css.").is_plain
+    assert not asking("A list with a dark theme.").is_plain
+
+
 def test_a_repeated_test_counts_once_and_a_cut_off_one_is_dropped():
     tests = steps_in(*map(greeting, ("Ada", "Ada", "Bo", "Cyd")), cut=-8)
     assert [steps[-1].text for steps in tests] == ["Hello Ada", "Hello Bo"]
