@@ -41,7 +41,7 @@ def shortcomings(work: Assignment, files: Files, controls: Controls) -> list[str
         if path in sources and not is_mentioned(path, sources)
     ]
     # An id with a number is often put together by a script.
-    plain_ids = (name for name in ids if re.fullmatch(r"[a-z][a-zA-Z_-]*", name))
+    plain_ids = (name for name in ids if re.fullmatch(r"[a-z][a-zA-Z_-]*[a-z]", name) and name not in buttons)
     faults += [f'Nothing has the id "{name}".' for name in plain_ids if not _has_id(code, name)]
     words = [name for name in buttons if re.fullmatch(r"[A-Za-z][A-Za-z ]+", name)]
     faults += [f'There is no "{name}" button.' for name in words if not _has_button(code, controls, name)]
@@ -59,11 +59,11 @@ def is_mentioned(path: str, sources: dict[str, str]) -> bool:
 
 
 def _has_button(code: str, controls: Controls, name: str) -> bool:
-    """One that was seen, or else a text that begins with the name, for a button that shows only later."""
+    """One that was seen, or else its words in the code, since a script may put a label together later."""
     was_seen = any(name.lower() in button.lower() for button in controls.buttons)
-    return was_seen or bool(
-        re.search(rf"[>\"'`][^\w<>]{{0,80}}(?:{name}|{name.upper()}|{name.title()})\b", code)
-    )
+    first, *others = name.split()
+    has_first = re.search(rf"(?<![\w.-])(?:{first}|{first.upper()}|{first.title()})\b", code)
+    return was_seen or bool(has_first and all(word.lower() in code.lower() for word in others))
 
 
 def _has_id(code: str, name: str) -> bool:

@@ -20,6 +20,7 @@ TESTS = 3
 MOST_CLICKS = 8
 _TEXT = {"type": "string", "maxLength": 30}
 _MUST_LAST = re.compile(r"(?i)localStorage|\b(?:after|across|survives?) (?:\w+ ){0,2}(?:reload|refresh)")
+_MUST_NOT = re.compile(r"(?i)\b(?:no|not|never|without|reset|clear|lost|gone)(?:s|ed)?\b|n't")
 
 
 class _Test(BaseModel):
@@ -35,6 +36,8 @@ class PageForm:
     controls: Controls
     request: str
     code: str
+    # The tests that the page has already. They stay, so that a change cannot break what they check.
+    earlier: str = ""
 
     @property
     def inputs(self) -> dict[str, dict[str, Any]]:
@@ -66,9 +69,12 @@ class PageForm:
         tests = list(dict.fromkeys(filter(None, map(self._steps, _tests_in(completion.text)))))
         if not tests:
             return completion
-        if _MUST_LAST.search(self.request):
-            tests[0] += ("reload", tests[0][-1])
-        text = "\n\n".join("\n".join([f"test: {steps[-1]}".replace('"', ""), *steps]) for steps in tests)
+        seeing = [n for n, steps in enumerate(tests) if steps[-1].startswith("see")]
+        sentences = re.split(r"[.\n]\s", self.request)
+        if seeing and any(_MUST_LAST.search(one) and not _MUST_NOT.search(one) for one in sentences):
+            tests[seeing[0]] += ("reload", tests[seeing[0]][-1])
+        written = ("\n".join([f"test: {steps[-1]}".replace('"', ""), *steps]) for steps in tests)
+        text = "\n\n".join([self.earlier, *(test for test in written if test not in self.earlier)]).strip()
         return completion.model_copy(update={"text": f"```text\n{text}\n```", "cut_off": False})
 
     def _steps(self, test: _Test) -> tuple[str, ...]:

@@ -100,7 +100,8 @@ class UnitTests:
             vet_test=lambda draft: job.examiner.why_useless(draft, path),
             tidy=lambda reply: replies.whole_tests(reply, path),
         )
-        form = PageForm(job.best.controls or Controls(), work.request, "\n".join(sources.values()))
+        code, tests = "\n".join(sources.values()), earlier.get(path, "").strip()
+        form = PageForm(job.best.controls or Controls(), work.request, code, tests)
         if form.inputs or form.clicks:
             step.task = job.prompts.task("test_page", form=form)
             step.schema, step.tidy = form.schema, form.as_steps

@@ -92,6 +92,7 @@ async def test_a_style_sheet_comes_last_and_keeps_its_whole_rules_when_it_runs_o
         ('Clicking "milk" strikes it. A button "Clear" is not needed. Make the list #eee.', []),
         ('Typing the ID "abc" shows the user ID `alice`.', []),
         ('There is no "Clear" button. Cells have the ids "c0" and "c1".', []),
+        ('An input with id "name" and "greet" button, and an element with id "row-N".', []),
         ('An "Out" button.', ['There is no "Out" button.']),
         ("Write index.html and app.js.", ["index.html does not load app.js."]),
     ],
@@ -135,6 +136,18 @@ def test_a_repeated_test_counts_once_and_a_cut_off_one_is_dropped():
 def test_a_form_becomes_steps_unless_it_expects_what_nobody_asked_for(others, lines):
     tests = steps_in(greeting("Ada", **others), request='It says "Good day".')
     assert [step.source for steps in tests for step in steps[-2:]] == lines
+
+
+@pytest.mark.parametrize("request_", ["Do not use localStorage.", "It resets after a reload."])
+def test_no_reload_is_tested_where_nothing_must_last(request_):
+    [steps] = steps_in(greeting("Ada"), request=request_)
+    assert [step.action for step in steps] == ["type", "click", "see"]
+
+
+def test_the_earlier_tests_of_a_page_stay():
+    form = PageForm(Controls(), REQUEST, GREETS, 'test: old\nsee "Greet"')
+    text = form.as_steps(Completion(text=json.dumps({"tests": [greeting("Ada")]}), model="m")).text
+    assert ('test: old\nsee "Greet"\n' in text, 'see "Hello Ada"' in text) == (True, True)
 
 
 def test_what_must_outlast_a_reload_is_looked_for_after_one():
