@@ -90,8 +90,10 @@ def whole_rules(completion: Completion) -> Completion:
 
 
 def _ended_at(completion: Completion, end: int, closing: str) -> Completion:
+    if not completion.cut_off:
+        return completion
     blocks, _ = _split(completion.text)
-    if not completion.cut_off or not blocks or blocks[-1].closed:
+    if not blocks or blocks[-1].closed:
         return completion
     text = f"{completion.text[:end].rstrip()}{closing}\n```"
     return completion.model_copy(update={"text": text, "cut_off": False})

@@ -77,5 +77,7 @@ def _newly_undefined(work: Assignment, version: Version) -> list[str]:
     before = texts(work.base)
     changed = {path: code for path, code in work.sources(version.files).items() if code != before.get(path)}
     found = [(path, *use) for path, code in changed.items() for use in crashing_names(path, code).items()]
-    known = {name for path, code in before.items() if found for name in crashing_names(path, code)}
+    if not found:
+        return []
+    known = {name for path, code in before.items() for name in crashing_names(path, code)}
     return [f"{path}, line {line}: {name} is not defined." for path, name, line in found if name not in known]

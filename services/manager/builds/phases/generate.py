@@ -92,10 +92,11 @@ class Generate:
     def _is_needless(self, path: str, files: Files) -> bool:
         """A page may well hold the script and the style for which the plan had files."""
         work = self._job.work
+        if work.toolchain.name != "web" or path in work.named_files or path in work.base:
+            return False
         sources = work.sources(files)
-        is_optional = work.toolchain.name == "web" and path not in (*work.named_files, *work.base)
         has_own = ("<script>" if path.endswith("js") else "<style>") in "".join(sources.values())
-        return is_optional and has_own and not is_mentioned(path, sources)
+        return has_own and not is_mentioned(path, sources)
 
     def _loaded_but_missing(self, files: Files) -> list[str]:
         """A page may load scripts and styles that no plan foresaw."""
