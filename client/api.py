@@ -89,12 +89,10 @@ class Api:
         try:
             response = await self._http.get(f"{agent.address}/status", timeout=2)
             return bool(response.json()["agent"] == agent.id)
-        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+        except httpx.HTTPError, ValueError, LookupError, TypeError:
             return False
 
-    async def events(
-        self, path: str, body: object = None, **query: Any
-    ) -> AsyncGenerator[dict[str, Any], None]:
+    async def events(self, path: str, body: object = None, **query: Any) -> AsyncGenerator[dict[str, Any]]:
         """The data of each server-sent event."""
         async with self._answer("GET" if body is None else "POST", path, body, query) as response:
             async for line in lines_of(response, None, None):

@@ -18,7 +18,7 @@ from shared.text import one_line
 Result = TypeVar("Result")
 
 
-def run(command: Coroutine[Any, Any, Result]) -> Result:
+def run[Result](command: Coroutine[Any, Any, Result]) -> Result:
     """Run a command's work. SIGTERM and a closed terminal end it as tidily as Ctrl-C does."""
 
     async def interruptible() -> Result:

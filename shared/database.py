@@ -196,7 +196,7 @@ def claimed(path: Path) -> Iterator[None]:
 def translated(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+    except sqlite3.IntegrityError, sqlite3.ProgrammingError:
         raise
     except OSError as error:
         raise Unavailable(f"Cannot use {path}: {error.strerror}. {_CHECK_THE_DISK}") from error

@@ -60,7 +60,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InvalidInput(f"{path} is nested too deeply. Check its brackets.") from None
 
 
-def validated(shape: type[Shape], values: object, source: object) -> Shape:
+def validated[Shape: BaseModel](shape: type[Shape], values: object, source: object) -> Shape:
     """Check `values`, blaming `source` for what is wrong."""
     try:
         return shape.model_validate(values)
@@ -68,7 +68,7 @@ def validated(shape: type[Shape], values: object, source: object) -> Shape:
         raise InvalidInput(f"{source}: {explain_problems(error.errors(), _keys(shape))}.") from error
 
 
-def load_toml(shape: type[Shape], path: Path) -> Shape:
+def load_toml[Shape: BaseModel](shape: type[Shape], path: Path) -> Shape:
     return validated(shape, read_toml(path), path)
 
 

@@ -15,7 +15,7 @@ class Event(Wire):
     message: Message | None = None
     data: dict[str, Any]
 
-    def public(self) -> "Event":
+    def public(self) -> Event:
         """The event without any blocked text."""
         if self.kind == "flag" and self.message:
             return self.model_copy(update={"message": withheld(self.message)})

@@ -49,13 +49,13 @@ def error_text(response: httpx.Response) -> str:
     """The `error` of a failed answer whose body has been read."""
     try:
         return str(response.json()["error"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return f"HTTP {response.status_code}"
 
 
 async def lines_of(
     response: httpx.Response, first: float | None, later: float | None, longest: float = math.inf
-) -> AsyncGenerator[bytes, None]:
+) -> AsyncGenerator[bytes]:
     """The lines of a stream, raising TimeoutError after `first`, then `later`, seconds of silence.
 
     httpx's own `aiter_lines` also breaks at characters that JSON leaves inside its strings.

@@ -11,7 +11,7 @@ from shared.moderation.secrets import mask
 Kind = TypeVar("Kind", bound=Message)
 
 
-def masked(message: Kind) -> Kind:
+def masked[Kind: Message](message: Kind) -> Kind:
     # A mask can be longer than its secret, and what is stored must be readable as a message again.
     content = within_limit(mask(message.content))
     return message.model_copy(update={"content": content, "metadata": masked_json(message.metadata)})

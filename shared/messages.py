@@ -148,7 +148,7 @@ class Message(Wire):
     def _iso(self, moment: datetime) -> str:
         return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    def message(self) -> "Message":
+    def message(self) -> Message:
         """The plain message, without what a subclass adds."""
         return Message.model_construct(**{name: getattr(self, name) for name in Message.model_fields})
 
@@ -167,7 +167,7 @@ class Message(Wire):
         """Whom the reply addresses."""
         return (self.cue and self.cue.to) or self.sender
 
-    def answer(self, performative: Performative, content: str, **metadata: JsonValue) -> "Message":
+    def answer(self, performative: Performative, content: str, **metadata: JsonValue) -> Message:
         return Message(
             sender=self.recipient,
             recipient=self.audience,

@@ -68,7 +68,7 @@ class Settings(BaseModel):
     written: Mapping[str, Path] = {}
 
     @model_validator(mode="after")
-    def _home_is_a_folder(self) -> "Settings":
+    def _home_is_a_folder(self) -> Settings:
         if self.home.is_file():
             raise ValueError(f"HOMECREW_HOME must be a folder, and {self.home} is a file")
         return self

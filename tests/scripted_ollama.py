@@ -98,7 +98,7 @@ class ScriptedOllama:
                         else json.dumps(step, ensure_ascii=False).encode() + b"\n"
                     )
                     await response.write(line)
-        except (asyncio.CancelledError, ConnectionError):
+        except asyncio.CancelledError, ConnectionError:
             self.abandoned.set()
             raise
         return response

@@ -59,7 +59,7 @@ def demo(
         out.print(f"Logged in {result['log']}")
 
 
-async def _small_build(api: "Api", consoles: list[Console]) -> dict[str, Any]:
+async def _small_build(api: Api, consoles: list[Console]) -> dict[str, Any]:
     """A machine that cannot build has still seen the demo, so that is said and is no error."""
     from client.building import follow, ready_order, show_build
 

@@ -64,7 +64,7 @@ def discuss(
 
 
 async def _build(
-    api: "Api", project: str, idea: str, closing: dict[str, Any], *, quiet: bool
+    api: Api, project: str, idea: str, closing: dict[str, Any], *, quiet: bool
 ) -> dict[str, Any]:
     from client.building import follow, show_build
 
@@ -82,7 +82,7 @@ def _ask_for_topic() -> str:
     return sys.stdin.readline()
 
 
-async def _discussion(api: "Api", request: dict[str, Any], *, quiet: bool) -> dict[str, Any]:
+async def _discussion(api: Api, request: dict[str, Any], *, quiet: bool) -> dict[str, Any]:
     import asyncio
 
     from client.display import show_message
@@ -106,7 +106,7 @@ async def _discussion(api: "Api", request: dict[str, Any], *, quiet: bool) -> di
             task.cancel()
 
 
-async def _step_in(api: "Api", thread_id: str) -> None:
+async def _step_in(api: Api, thread_id: str) -> None:
     from client.display import show_message
     from client.keyboard import typed_lines
 

@@ -97,7 +97,7 @@ def _prompt(listener: str) -> None:
 
 
 async def _say(
-    api: "Api", message: dict[str, Any], *, summary: bool = False, quiet: bool = False
+    api: Api, message: dict[str, Any], *, summary: bool = False, quiet: bool = False
 ) -> dict[str, Any]:
     from client.display import show_message
     from client.live import follow

@@ -105,7 +105,7 @@ def _past_moment(text: str) -> str:
     """Local time, and never later than now, so that a thread which begins while we ask is not deleted unseen."""
     try:
         return min(datetime.fromisoformat(text.strip().upper()).astimezone(), datetime.now(UTC)).isoformat()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InvalidInput(
             "--before is not a date. Write it as 2026-12-31, or as 2026-12-31T18:00."
         ) from None

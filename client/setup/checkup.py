@@ -137,7 +137,7 @@ async def _port(persona: Persona, team: Team, settings: Settings, http: httpx.As
             trouble = error_text(answer)
     except HomecrewError as error:
         trouble = str(error)
-    except (httpx.HTTPError, TimeoutError, ValueError, TypeError):
+    except httpx.HTTPError, TimeoutError, ValueError, TypeError:
         pass
     return Finding(check, False, trouble)
 

@@ -63,7 +63,7 @@ async def install_ollama(cache: Path, reporter: Reporter, channel: str = CHANNEL
     return own_ollama(cache)
 
 
-async def _choose_build(channel: str, gateway: "Gateway", reporter: Reporter) -> "list[RepoDataRecord]":
+async def _choose_build(channel: str, gateway: Gateway, reporter: Reporter) -> list[RepoDataRecord]:
     import rattler
     from rattler.exceptions import SolverError
 

@@ -34,7 +34,7 @@ exec "$0" serve </dev/null 3<&-
 async def is_running(url: str, http: httpx.AsyncClient) -> bool:
     try:
         answer = await http.get(f"{url}/api/tags", timeout=httpx.Timeout(START_SECONDS, connect=5))
-    except (httpx.ConnectError, httpx.ConnectTimeout):
+    except httpx.ConnectError, httpx.ConnectTimeout:
         return False
     except httpx.HTTPError as error:
         cause = type(error).__name__

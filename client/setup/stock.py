@@ -125,7 +125,7 @@ class Stock:
                 return await self._import_remote(
                     source_of(starter.setting), f"{starter.setting} (licence: {starter.licence})"
                 )
-            except (NotFound, InvalidInput):
+            except NotFound, InvalidInput:
                 self._reporter.say(f"{starter.setting} cannot be had from here.")
         raise NotFound(
             "No starter model can be had from Hugging Face. "

@@ -32,7 +32,7 @@ class Blob:
     sha256: str
 
     @classmethod
-    async def of(cls, path: Path) -> "Blob":
+    async def of(cls, path: Path) -> Blob:
         with path.open("rb") as file:
             digest = await asyncio.to_thread(hashlib.file_digest, file, "sha256")
         return cls(path, digest.hexdigest())

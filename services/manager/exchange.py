@@ -51,7 +51,7 @@ class Answer(Wire):
     decision: Literal["accept", "reject"] | None = None
 
     @classmethod
-    def of(cls, exchange: Exchange) -> "Answer":
+    def of(cls, exchange: Exchange) -> Answer:
         return cls(
             original_message=exchange.message,
             agent_response=exchange.reply,

@@ -12,7 +12,7 @@ STALL_SECONDS = 3
 _STEPS = 25
 
 
-async def within(seconds: float, work: Coroutine[Any, Any, Result]) -> Result:
+async def within[Result](seconds: float, work: Coroutine[Any, Any, Result]) -> Result:
     """A deadline counted in steps, so that time in which the manager itself is busy is not held against an agent."""
     task = asyncio.create_task(work)
     try:

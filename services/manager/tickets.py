@@ -27,7 +27,7 @@ class Tickets:
         ticket = self._unanswered.pop(step, new_id() if usual in self._answered else usual)
         try:
             yield ticket
-        except (TimeoutError, httpx.TransportError):
+        except TimeoutError, httpx.TransportError:
             if step:
                 self._unanswered[step] = ticket
             raise

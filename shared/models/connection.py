@@ -47,7 +47,7 @@ class Connection(ABC):
         self._key = key
         self._facts: dict[str, ModelFacts] = {}
 
-    async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+    async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
         """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
         model = str(body.get("model"))
         request = request_for("POST", f"{self.url}{path}", json.dumps(body), bearer(self._key))
@@ -98,7 +98,7 @@ class Connection(ABC):
     def _refusal(self, model: str, response: httpx.Response) -> HomecrewError:
         try:
             cause = _cause(dict(response.json()))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             cause = ""
         return self._failure(model, response.status_code, cause or f"HTTP {response.status_code}")
 

@@ -145,7 +145,7 @@ class Ollama(StreamingServer):
             self._manners[name] = _Manners(stop=shown.stop, think=think, has_template=bool(shown.template))
         return ModelFacts(name=name, context=context, capabilities=shown.capabilities, memory=memory)
 
-    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending, None]:
+    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]:
         calls, request = [], _request(facts, self._manners[facts.name], prompt)
         async with aclosing(self.lines("/api/chat", request)) as lines:
             async for line in lines:

@@ -90,7 +90,7 @@ class OpenAICompatible(StreamingServer):
             capabilities=[capability for capability, has in able.items() if has],
         )
 
-    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending, None]:
+    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]:
         model = self._models[facts.name]
         # Other servers, LM Studio among them, may drop what overflows without a word.
         if not model.context and sum(estimate_tokens(turn.content) for turn in prompt.turns) >= facts.context:
@@ -118,7 +118,7 @@ class OpenAICompatible(StreamingServer):
                 writing_seconds=writing_ms / 1000,
             )
 
-    async def _chunks(self, model: Model, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
+    async def _chunks(self, model: Model, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
         """vLLM refuses a prompt that fits if the reply's limit does not. With no limit, it uses what is left."""
         unlimited = {name: value for name, value in request.items() if name != "max_tokens"}
         for body in (request, unlimited):

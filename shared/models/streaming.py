@@ -23,7 +23,7 @@ _LONGEST_TOKEN = 32
 class Token(BaseModel):
     token: str
     logprob: float
-    top_logprobs: list["Token"] = []
+    top_logprobs: list[Token] = []
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class StreamingServer(Connection):
     async def _describe(self, name: str) -> ModelFacts: ...
 
     @abstractmethod
-    def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending, None]: ...
+    def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]: ...
 
     async def facts(self, name: str) -> ModelFacts:
         if name not in self._facts:

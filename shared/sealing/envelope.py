@@ -71,7 +71,7 @@ def unseal(sealed: bytes, own: Key, senders: Iterable[Key]) -> tuple[Key, bytes]
         sender_id = urlsafe_b64decode(protected["apu"].encode()).decode()
         required = _SUITE | _parties(protected.get("skid", sender_id), recipients)
         is_authcrypt = required.items() <= protected.items() and "epk" in protected
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         is_authcrypt = False
     if not is_authcrypt:
         raise Unopened("malformed")
@@ -82,7 +82,7 @@ def unseal(sealed: bytes, own: Key, senders: Iterable[Key]) -> tuple[Key, bytes]
     try:
         ours = envelope | {"recipients": [recipients[own.kid]]}
         return sender, jwe.decrypt_json(ours, own, registry=_REGISTRY, sender_key=sender).plaintext or b""
-    except (JoseError, ValueError, LookupError, TypeError, AttributeError):
+    except JoseError, ValueError, LookupError, TypeError, AttributeError:
         raise Unopened("altered") from None
 
 

@@ -33,7 +33,7 @@ class SealedLine:
             first = await anext(pieces)
         return httpx.Response(first.status, stream=_Content(first, pieces))
 
-    async def _pieces(self, method: str, path: str, content: str) -> AsyncGenerator[Piece, None]:
+    async def _pieces(self, method: str, path: str, content: str) -> AsyncGenerator[Piece]:
         request = Request.model_validate(
             {"epoch": self._epoch, "method": method, "path": path, "content": content}
         )
@@ -67,14 +67,14 @@ class SealedLine:
     def _refusal(self, status: int, line: bytes) -> Failed:
         try:
             return Failed(f"{self._who} refused the call. {REFUSALS[json.loads(line)['cause']]}")
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             return Failed(
                 f"{self._who} answered HTTP {status}, unsealed. Check that it is the right address."
             )
 
 
 class _Content(httpx.AsyncByteStream):
-    def __init__(self, first: Piece, rest: AsyncGenerator[Piece, None]) -> None:
+    def __init__(self, first: Piece, rest: AsyncGenerator[Piece]) -> None:
         self._first = first
         self._rest = rest
 

@@ -119,7 +119,7 @@ def _expire(deadline: asyncio.Timeout) -> None:
         deadline.reschedule(0)
 
 
-async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
+async def while_connected[Result](request: Request, work: Awaitable[Result]) -> Result:
     """Do the work, and abandon it if the caller leaves or the service stops. That frees the model too."""
     requests: Requests = request.app.state.requests
     return await requests.until_stopped(work, request)

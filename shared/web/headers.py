@@ -12,7 +12,7 @@ class BoundedHeaders(HttpToolsProtocol):
     # How many more bytes may come before the headers end. None while a body is being read.
     _room: int | None = MAX_HEADERS
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._room is not None:
             head, data = data[: self._room], data[self._room :]
             self._room -= len(head)

@@ -12,7 +12,7 @@ from shared.moderation.secrets import MASK
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
-def without_secrets(whole: Shape) -> Shape:
+def without_secrets[Shape: BaseModel](whole: Shape) -> Shape:
     return whole.model_validate(masked_json(whole.model_dump(mode="json")))
 
 

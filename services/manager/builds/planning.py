@@ -17,7 +17,9 @@ PLAN_TOKENS = 500
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
-async def ask_for(shape: type[Shape], job: Job, agent: str, message: str, prompt: Prompt) -> Shape:
+async def ask_for[Shape: BaseModel](
+    shape: type[Shape], job: Job, agent: str, message: str, prompt: Prompt
+) -> Shape:
     """Ask for JSON, and once more if it is not what was asked for."""
     prompt.json_schema = shape.model_json_schema(mode="serialization")
     for attempt in range(2):
@@ -26,7 +28,7 @@ async def ask_for(shape: type[Shape], job: Job, agent: str, message: str, prompt
         ).text
         try:
             return shape.model_validate(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             prompt.temperature = LIVELY
     raise Failed(f"{agent} twice gave something other than the JSON that it was asked for.")
 

@@ -152,7 +152,7 @@ def _calls(text: str) -> Iterator[ToolCall]:
                 yield ToolCall.model_validate_json(
                     json.dumps({"name": found["name"], "arguments": given or {}})
                 )
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 continue
             except RecursionError:  # Every start within it would go as deep again.
                 return

@@ -73,7 +73,7 @@ class Workspace:
             raise TooLarge(f"{self.path} holds over 50 MB. List what is not source in its .gitignore.")
 
     @asynccontextmanager
-    async def looking(self, origin: Origin | None = None) -> AsyncIterator["Workspace"]:
+    async def looking(self, origin: Origin | None = None) -> AsyncIterator[Workspace]:
         """The project, opened so that one without a folder or a history still has none afterwards."""
         with self._writing(), tempfile.TemporaryDirectory() as elsewhere:
             seen = Workspace(self.path.parent if self.path.exists() else Path(elsewhere), self.path.name)

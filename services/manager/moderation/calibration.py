@@ -41,7 +41,7 @@ async def calibrate(
     path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
     try:
         return Calibration.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         result = Calibration(model=model)
     for line in HARMLESS:
         opinion = await ask(line)

@@ -25,7 +25,7 @@ class Flag(Wire):
     overturned_at: str | None = None
 
     @classmethod
-    def of(cls, row: sqlite3.Row, *, reveal: bool = False) -> "Flag":
+    def of(cls, row: sqlite3.Row, *, reveal: bool = False) -> Flag:
         message = message_from(row)
         return cls(
             message=message if reveal else withheld(message),

@@ -30,7 +30,7 @@ class Version:
     def add(self, check: Check) -> None:
         self.checks[check.kind] = check
 
-    def succeeding(self, earlier: "Version") -> "Version":
+    def succeeding(self, earlier: Version) -> Version:
         """Take over the doubts about an earlier version, since nothing has answered them."""
         for kind in ("review", "agreement"):
             if kind not in self.checks and earlier.fails(kind):

@@ -23,7 +23,7 @@ def same(got: Any, expected: Any) -> bool:
     if isinstance(got, float) and isinstance(expected, int | float):
         return math.isclose(got, expected, rel_tol=1e-6, abs_tol=1e-9)
     if isinstance(expected, list | tuple) and isinstance(got, type(expected)):
-        return len(got) == len(expected) and all(map(same, got, expected))
+        return len(got) == len(expected) and all(map(same, got, expected, strict=False))
     return bool(got == expected)
 
 

@@ -140,9 +140,8 @@ def _assertion(work: Assignment, files: Files, call: Call) -> str | None:
             if len(kinds) != len(values) and len(declared) > 1:
                 continue
             owner = ".".join([*re.findall(r"(?m)^package ([\w.]+);", code), PurePosixPath(path).stem])
-            called = (
-                f"{owner}.{method}({', '.join(map(_java_literal, values, [*kinds, *[''] * len(values)]))})"
-            )
+            literals = map(_java_literal, values, [*kinds, *[""] * len(values)], strict=False)
+            called = f"{owner}.{method}({', '.join(literals)})"
             if call.raises:
                 return f"assertThrows({call.raises}.class, () -> {called});"
             if isinstance(result, bool | str):

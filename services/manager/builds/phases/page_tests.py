@@ -106,7 +106,7 @@ def _tests_in(reply: str) -> Iterator[_Test]:
     try:
         for one in from_json(reply[reply.index("{") :], allow_partial=True)["tests"]:
             yield _Test.model_validate(one)
-    except (ValueError, KeyError, TypeError):  # The last may be cut off.
+    except ValueError, KeyError, TypeError:  # The last may be cut off.
         return
 
 

@@ -32,7 +32,7 @@ class Scratch:
         """What a finished job left at `path`. A link, a pipe or a missing file gives None."""
         try:
             return path.read_bytes() if path.resolve() == path and path.is_file() else None
-        except (OSError, RuntimeError):  # RuntimeError is a loop of links
+        except OSError, RuntimeError:  # RuntimeError is a loop of links
             return None
 
 
@@ -107,7 +107,7 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 def _remove(root: Path) -> None:
     try:
         shutil.rmtree(root)
-    except (OSError, RecursionError):
+    except OSError, RecursionError:
         # The code left locked or very deep folders. TemporaryDirectory would unlock them through links
         # before Python 3.11.8; these two commands follow none.
         subprocess.run(["chmod", "-R", "u+rwx", root], capture_output=True)

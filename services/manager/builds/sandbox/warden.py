@@ -50,7 +50,7 @@ def end(target: int) -> None:
     """Kill a process, or a whole group where `target` is negative."""
     try:
         os.kill(target, SIGKILL)
-    except (ProcessLookupError, PermissionError):  # macOS refuses a group that holds only the dead
+    except ProcessLookupError, PermissionError:  # macOS refuses a group that holds only the dead
         return
 
 

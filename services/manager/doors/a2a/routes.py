@@ -20,7 +20,7 @@ def router(manager: Manager, builds: Builds) -> APIRouter:
     routes = APIRouter(tags=["other tools"], dependencies=[Depends(operator_only)])
 
     @alru_cache
-    async def door() -> "Door":
+    async def door() -> Door:
         os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")  # Its deprecated tracing.
         # The SDK is large, so it loads on the first call, and the manager answers in the meantime.
         module = await asyncio.to_thread(import_module, "services.manager.doors.a2a.door")
