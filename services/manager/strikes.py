@@ -1,14 +1,24 @@
 """The one count of strikes per agent."""
 
+import hashlib
 from datetime import datetime
 from typing import Self
 
 from services.manager.recordings.record import Record, Transaction
 from shared.errors import InvalidInput
-from shared.messages import now
+from shared.messages import Message, now
 from shared.moderation.policy import Policy
 from shared.personas import Persona, Team
 from shared.standing import Strike
+
+
+def step_strike_id(reply: Message, step: str) -> str:
+    """The same for every try at a step, so that the record knows a second one, after a restart too."""
+    return hashlib.sha256(f"{reply.thread_id}\n{reply.sender}\n{step}".encode()).hexdigest()[:32]
+
+
+async def was_given(record: Record, strike_id: str) -> bool:
+    return bool(await record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike_id]))
 
 
 class Strikes:

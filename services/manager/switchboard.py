@@ -15,7 +15,7 @@ from services.manager.recordings.prompts import PromptLog
 from services.manager.recordings.record import Record, Transaction
 from services.manager.roster import Roster
 from services.manager.scheduling.scheduler import Scheduler
-from services.manager.strikes import Strikes
+from services.manager.strikes import Strikes, step_strike_id, was_given
 from services.manager.voices import Voices
 from shared import notices
 from shared.errors import HomecrewError, TooLarge, Unavailable
@@ -23,7 +23,7 @@ from shared.locks import Locks
 from shared.masking import labels, masked
 from shared.messages import Delivery, History, Message, Reply, new_id
 from shared.models.chat import Completion, ModelFacts, Prompt
-from shared.moderation.verdict import Verdict
+from shared.moderation.verdict import Verdict, repeated
 from shared.moderation.words import WordList
 from shared.personas import MANAGER, TEAM, Team
 from shared.standing import Strike
@@ -58,11 +58,13 @@ class Switchboard:
         posted_by: str = MANAGER,
         watch: Watcher | None = None,
         alongside: Alongside | None = None,
+        step: str | None = None,
     ) -> Exchange:
         """Moderate, store, deliver, moderate the reply, store.
 
         With `prompt` the recipient's model gets exactly that, and not the thread. With `shown` it sees that in
-        place of the thread, and answers afresh even if it has answered before.
+        place of the thread, and answers afresh even if it has answered before. Messages with the same `step` are
+        tries at one thing, and their replies earn one strike at most.
         """
         recipient = self.team.member(message.recipient).id
         # Only what callers post can be turned away. The manager's own work is already under way.
@@ -79,7 +81,7 @@ class Switchboard:
                     history = delivery.history = shown or await self.summaries.fitted(history, delivery)
                 with self.live.drafting(delivery, watch) as watching:
                     reply = await self._deliver(delivery, watching)
-                    settling = self._settle(delivery, reply, [*given, message.content], alongside)
+                    settling = self._settle(delivery, reply, [*given, message.content], alongside, step)
                     exchange = _told(await _seen_through(settling), watch)
 
                 if summarise and exchange.completion:
@@ -192,7 +194,12 @@ class Switchboard:
         return reply
 
     async def _settle(
-        self, delivery: Delivery, reply: Reply, given: list[str], alongside: Alongside | None
+        self,
+        delivery: Delivery,
+        reply: Reply,
+        given: list[str],
+        alongside: Alongside | None,
+        step: str | None,
     ) -> Exchange:
         """Moderate and store a reply."""
         message = delivery.message()
@@ -201,12 +208,17 @@ class Switchboard:
             await self.roster.sync(reply.sender)
             async with self.record.transaction() as transaction:
                 return Exchange(message, self._answer(transaction, notices.shutdown_notice(message)))
-        verdict = await self.moderator.check(reply.content, given)
+        last = delivery.prompt.turns[-1:] if delivery.prompt else []
+        start = "".join(turn.content for turn in last if turn.role == "assistant")
+        verdict = await self.moderator.check(reply.content, given, start=start)
+        strike_id = step_strike_id(reply, step) if step else None
+        if verdict.strike and strike_id and await was_given(self.record, strike_id):
+            verdict = repeated(verdict)
         async with self.record.transaction() as transaction:
             if reply.prompt:
                 self.prompts.add(transaction, reply, reply.prompt)
             if verdict.flagged:
-                self._store(transaction, reply.message(), verdict, reply.sender)
+                self._store(transaction, reply.message(), verdict, reply.sender, strike_id)
                 answer = self._answer(transaction, notices.retraction(message, verdict.reason))
             else:
                 answer = self._answer(transaction, reply.message(), verdict)
@@ -216,10 +228,18 @@ class Switchboard:
             await self.roster.sync(reply.sender)
         return Exchange(message, answer, None if verdict.flagged else reply.completion)
 
-    def _store(self, transaction: Transaction, message: Message, verdict: Verdict, posted_by: str) -> None:
+    def _store(
+        self,
+        transaction: Transaction,
+        message: Message,
+        verdict: Verdict,
+        posted_by: str,
+        strike_id: str | None = None,
+    ) -> None:
         self.messages.add(transaction, message, verdict, posted_by)
         if verdict.strike:
             strike = Strike(agent=message.sender, reason=verdict.reason or "", message_id=message.id)
+            strike.id = strike_id or strike.id
             self.strikes.give(transaction, strike, message.thread_id)
 
     def _answer(self, transaction: Transaction, answer: Message, verdict: Verdict | None = None) -> Message:

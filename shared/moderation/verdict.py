@@ -53,3 +53,8 @@ def doubted(layer: str, category: Category, score: float | None) -> Verdict:
 def excused(verdict: Verdict) -> Verdict:
     """Still blocked, but the author only repeated what it was given."""
     return verdict.model_copy(update={"strike": False, "reason": f"{verdict.reason} It was only quoted."})
+
+
+def repeated(verdict: Verdict) -> Verdict:
+    """Still blocked, but an earlier try at the same step has earned the strike."""
+    return verdict.model_copy(update={"strike": False})

@@ -16,7 +16,6 @@ QUALIFIER = "agent-mistral"
 DEPLOYER = "agent-phi3"
 USUAL_AGENTS: dict[PhaseName, str] = {"generate": CRAFTER, "verify": QUALIFIER, "test": QUALIFIER}
 LIVELY = 0.8
-# One more than the usual warning limit, so that the shutdown is what gets reported.
 _TRIES = 4
 
 
@@ -83,7 +82,7 @@ class Crew:
                 thread_id=self._build.id,
             )
             try:
-                exchange = await self._switchboard.send(message, prompt=prompt, alongside=keep)
+                exchange = await self._switchboard.send(message, prompt=prompt, alongside=keep, step=task)
             except Failed as error:  # A model that repeats itself ends this way, and may not the next time.
                 if problem:
                     raise

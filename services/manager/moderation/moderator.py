@@ -45,12 +45,17 @@ class Moderator:
             "judge": self._judge.status if self._judge else "off",
         }
 
-    async def check(self, text: str, given: Sequence[str] = (), *, judge: bool = True) -> Verdict:
-        """`given` is what the author was shown. A layer that is down is named in `skipped`."""
+    async def check(
+        self, text: str, given: Sequence[str] = (), *, start: str = "", judge: bool = True
+    ) -> Verdict:
+        """`given` is what the author was shown, and `start` the beginning of a reply that `text` continues.
+
+        A layer that is down is named in `skipped`.
+        """
         if len(text) + sum(map(len, given)) <= _SHORT:
-            listed, prose = self._read(text, given)
+            listed, prose = self._read(text, given, start)
         else:
-            listed, prose = await asyncio.to_thread(self._read, text, given)
+            listed, prose = await asyncio.to_thread(self._read, text, given, start)
         if listed.flagged or not prose:
             return listed
 
@@ -69,8 +74,10 @@ class Moderator:
         skipped = classified.skipped | verdicts[-1].skipped
         return max(verdicts, key=Verdict.severity).model_copy(update={"skipped": skipped})
 
-    def _read(self, text: str, given: Sequence[str]) -> tuple[Verdict, list[str]]:
+    def _read(self, text: str, given: Sequence[str], start: str) -> tuple[Verdict, list[str]]:
         # A key spells words by chance, and a judge on another machine has no business seeing one.
         text = mask(text)
         verdict = self._words.check(text, given)
-        return verdict, [] if verdict.flagged else paragraphs(legible(text))
+        known = set(paragraphs(legible(start)))
+        prose = [] if verdict.flagged else paragraphs(legible(f"{start}\n{text}"))
+        return verdict, [paragraph for paragraph in prose if paragraph not in known]

@@ -54,8 +54,26 @@ async def test_a_flagged_step_is_asked_again(team):
     assert await team.crew.warnings("agent-llama3") == 1
 
 
+async def test_every_try_at_one_step_shares_one_strike_even_after_a_restart(team):
+    team.says(code=[*[RUDE] * 6, fenced(RIGHT)])
+    build = await team.build()
+    assert (build["status"], "Moderation withheld" in build["error"]) == ("failed", True)
+    await team.crew.restart("manager")
+    assert (await team.resume(build["id"]))["status"] == "verified"
+    assert await team.crew.warnings("agent-llama3") == 1
+
+
+async def test_the_same_step_of_another_build_earns_its_own_strike(team):
+    for project in ("one", "other"):
+        team.says(code=[RUDE, fenced(RIGHT)])
+        await team.build(project=project)
+    assert await team.crew.warnings("agent-llama3") == 2
+
+
 async def test_a_shut_down_agent_stops_the_build_until_it_is_reinstated(team):
-    team.says(code=[RUDE, RUDE, RUDE, fenced(RIGHT)])
+    for _ in range(2):
+        await team.crew.post("/agents/agent-llama3/warning")
+    team.says(code=[RUDE, fenced(RIGHT)])
     build = await team.build()
     assert (build["status"], "agent-llama3 is shut down" in build["error"]) == ("failed", True)
     await team.crew.post("/agents/agent-llama3/reinstate")
