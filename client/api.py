@@ -45,6 +45,12 @@ def team_status(settings: Settings, manager: Persona) -> dict[str, Any]:
         raise error_for(response.status_code, error_text(response))
     if not isinstance(body, dict) or "agents" not in body:
         raise stranger
+    home = body["manager"]["home"]
+    if "HOMECREW_HOME" in settings.environ and home != str(settings.home) and not manager.url:
+        raise Conflict(
+            f"The team at {manager.address} has its home in {home}, and HOMECREW_HOME is {settings.home}. "
+            "Stop that team, give this one other ports, or unset HOMECREW_HOME if you mean that one."
+        )
     return body
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from client.api import Api, NotRunning
 from client.locks import held
@@ -14,8 +14,6 @@ from shared.ports import listen
 from shared.settings import Settings, load_settings
 from shared.signals import stop_signals
 from shared.text import one_line
-
-Result = TypeVar("Result")
 
 
 def run[Result](command: Coroutine[Any, Any, Result]) -> Result:
@@ -59,8 +57,7 @@ async def connected(
 ) -> AsyncIterator[Api]:
     """The running team; else one that runs as long as the block, with only what the command needs.
 
-    With `own_record`, no other record stands in for the one meant: not a new one, nor that of a team which
-    runs from another home than HOMECREW_HOME.
+    With `own_record`, a home that has no record is an error, and does not get a new one.
     """
     settings = load_settings()
     team = load_team(settings)
@@ -97,11 +94,6 @@ async def _is_running(api: Api, *, own_record: bool) -> bool:
             ) from None
         return False
     if home != str(api.settings.home):
-        if own_record and "HOMECREW_HOME" in api.settings.environ and not api.team.manager.url:
-            raise Conflict(
-                f"The team at {api.team.manager.address} keeps its record in {home}, and HOMECREW_HOME is "
-                f"{api.settings.home}. Stop that team, or unset HOMECREW_HOME if you mean its record."
-            )
         err.print(
             one_line(f"Using the team that already runs, with its own settings and its home in {home}.")
         )

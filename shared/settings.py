@@ -12,6 +12,7 @@ from shared.addresses import is_loopback, ollama_url
 from shared.datafiles import expanded, validated
 from shared.envfile import check_names, read_env_file
 from shared.errors import InvalidInput
+from shared.home import default_home, warn_of_unread_settings
 
 Secret = Annotated[str, Field(pattern=r"^[!-~]+$")]
 LogLevel = Annotated[
@@ -27,7 +28,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
-    home: FullPath = Field(default_factory=Path.cwd, alias="HOMECREW_HOME")
+    home: FullPath = Field(default_factory=default_home, validate_default=True, alias="HOMECREW_HOME")
     cache_dir: FullPath = Field(
         default_factory=lambda: platformdirs.user_cache_path("homecrew"), alias="HOMECREW_CACHE"
     )
@@ -102,7 +103,7 @@ class Settings(BaseModel):
 
 
 def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
-    """The environment wins over `.env` in HOMECREW_HOME, which wins over `.env` in the current folder."""
+    """The environment wins over `.env` in HOMECREW_HOME, which wins over that of a home you stand in."""
     given = _filled(os.environ if environ is None else environ)
     names = [field.alias for field in Settings.model_fields.values() if field.alias]
     written: dict[str, Path] = {}
@@ -113,10 +114,17 @@ def load_settings(environ: Mapping[str, str] | None = None) -> Settings:
         check_names(written, names)
         return _filled(entries)
 
-    values = read(Path(".env")) | given
-    if home := values.get("HOMECREW_HOME"):
-        values |= read(expanded(home) / ".env") | given | {"HOMECREW_HOME": home}
-    known = {name: values[name] for name in names if name in values}
+    here, default = Path.cwd(), default_home()
+    values = given
+    if default == here or "HOMECREW_HOME" not in given:
+        values = read(default / ".env") | given
+    home = default
+    if named := values.get("HOMECREW_HOME"):
+        home = (here if "HOMECREW_HOME" in given else default) / expanded(named)
+        values = values | read(home / ".env") | given | {"HOMECREW_HOME": str(home)}
+    if here not in (default, home.resolve()):
+        warn_of_unread_settings(here)
+    known = {name: values[name] for name in names if name in values} | {"HOMECREW_HOME": home}
     return validated(Settings, known | {"environ": values, "written": written}, "A setting is wrong")
 
 

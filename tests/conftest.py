@@ -8,10 +8,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def away_from_the_users_data(tmp_path_factory):
+    """For fixtures that outlast a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("user-data")))
+        patch.delenv("HOMECREW_HOME", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def away_from_the_checkout(tmp_path, monkeypatch):
-    """A developer's own `.env` must not reach a test."""
+    """A developer's own `.env` must not reach a test, and no test may reach their own home."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
 
 
 @pytest.fixture

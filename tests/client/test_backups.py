@@ -70,13 +70,24 @@ async def test_a_backup_of_a_newer_format_replaces_nothing(idle_crew, tmp_path):
     assert not (idle_crew.home / "data/homecrew.db").exists()
 
 
-@pytest.mark.parametrize("command", ["backup", "threads delete --before 2100-01-01 --yes"])
-async def test_another_homes_record_is_not_taken_for_the_one_named(idle_crew, tmp_path, command):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "backup",
+        "threads delete --before 2100-01-01 --yes",
+        "build Anything --project a --fresh",
+        "ask manager Hello",
+        "reinstate navigator",
+        "status",
+        "log",
+    ],
+)
+async def test_another_home_is_not_taken_for_the_one_named(idle_crew, tmp_path, command):
     crew = await idle_crew.start("manager")
     await crew.send(to="manager", threadId="t")
     crew.environ["HOMECREW_HOME"] = str(tmp_path / "scratch")
     ran = await crew.command(*command.split())
-    assert (ran.code, "keeps its record in" in ran.err) == (1, True)
+    assert (ran.code, "has its home in" in ran.err) == (1, True)
     assert (await crew.get("/threads/t")).status_code == 200
 
 

@@ -7,11 +7,12 @@ from shared.personas import load_team
 from shared.settings import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / ".env.example"
+HERE = {"HOMECREW_HOME": "."}
 
 
 def team_with(text):
     Path(".env").write_text(text, encoding="utf-8")
-    return load_team(load_settings({}))
+    return load_team(load_settings(HERE))
 
 
 @pytest.mark.parametrize(
@@ -57,13 +58,13 @@ def test_a_token_is_never_made_from_a_variable_that_is_not_set(monkeypatch):
     with pytest.raises(InvalidInput, match=r"line 2: .* not set"):
         team_with("OTHERS=${VAULT}\nHOMECREW_TOKEN=${VAULT}\n")
     team_with("VAULT=s3\nHOMECREW_TOKEN=${VAULT}${NOTHING_HERE:-cret}\n")
-    assert load_settings({}).token == "s3cret"
+    assert load_settings(HERE).token == "s3cret"
 
 
 def test_a_link_to_a_file_that_is_gone_is_not_taken_for_no_settings():
     Path(".env").symlink_to("unmounted/secrets.env")
-    with pytest.raises(InvalidInput, match=r"Cannot read \.env"):
-        load_settings({})
+    with pytest.raises(InvalidInput, match=r"Cannot read .*/\.env"):
+        load_settings(HERE)
 
 
 def test_every_name_in_the_example_is_a_setting():
