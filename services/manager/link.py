@@ -5,14 +5,15 @@ import errno
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel
 
 from services.manager.hearsay import Hearsay
-from services.manager.presence import Presence, within
+from services.manager.presence import Presence
 from services.manager.tickets import Tickets
+from shared.clock import Alarm, awake_timeout
 from shared.errors import Failed, HomecrewError, TimedOut, Unavailable, error_for
 from shared.http import lines_of
 from shared.messages import MAX_CONTENT, Delivery, Problem, Reply, Wire
@@ -22,8 +23,6 @@ from shared.personas import Introduction, Persona
 from shared.settings import Settings
 from shared.standing import AgentStatus, SyncAnswer, SyncRequest
 
-Shape = TypeVar("Shape", bound=BaseModel)
-Result = TypeVar("Result")
 QUICK_SECONDS = 2
 # All that an agent which is known to be silent gets, of a call that somebody waits for.
 _GLANCE_SECONDS = 0.1
@@ -100,7 +99,8 @@ class Link:
                 raise TimeoutError
             brief = min(_BRIEF_SECONDS + 3 * self._delay, QUICK_SECONDS)
             await self._quickly(Introduction, "GET", "/persona", seconds=brief)
-            status = await within(QUICK_SECONDS, self._call(AgentStatus, "GET", "/status"))
+            async with awake_timeout(QUICK_SECONDS):
+                status = await self._call(AgentStatus, "GET", "/status")
         status.model = status.model and self._remark(status.model)
         status.model_error = status.model_error and self._remark(status.model_error)
         return status
@@ -110,7 +110,7 @@ class Link:
 
     async def introduction(self, seconds: float) -> Introduction:
         with self._translated():
-            async with asyncio.timeout(seconds):
+            async with awake_timeout(seconds):
                 return await self._call(Introduction, "GET", "/persona")
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
@@ -127,7 +127,7 @@ class Link:
         with suppress(HomecrewError):
             await self._quickly(Wire, "DELETE", f"/drafts/{ticket}")
 
-    async def _patiently(
+    async def _patiently[Result](
         self, attempt: Callable[[Callable[[], None]], Awaitable[Result]], on_stall: Callable[[], object]
     ) -> Result:
         """Wait while the agent gives signs of life. A joined agent is dialled again if the network fails."""
@@ -135,25 +135,24 @@ class Link:
         if presence.is_stalled and presence.waiting >= self._most_waiting:
             raise TimeoutError
         limit = max(self._patience / 8, QUICK_SECONDS) if is_joined else self._patience
-        give_up = presence.heard_at + self._patience
+        left = presence.heard_at + self._patience - time.monotonic()
 
         def alive() -> None:
-            nonlocal give_up
             note_life()
-            give_up = presence.heard_at + self._patience
-            silence.reschedule(asyncio.get_running_loop().time() + limit)
+            give_up.reset(self._patience)
+            silence.reset(limit)
 
-        with presence.awaited(on_stall) as note_life:
+        with presence.awaited(on_stall) as note_life, Alarm(left) as give_up:
             while True:
                 try:
-                    async with asyncio.timeout(limit) as silence:
+                    async with awake_timeout(limit) as silence:
                         return await attempt(alive)
                 except (TimeoutError, httpx.TransportError) as error:
-                    if not is_joined or _is_not_running(error) or time.monotonic() > give_up:
+                    if not is_joined or _is_not_running(error) or give_up.has_rung:
                         raise
                 await asyncio.sleep(_REDIAL_SECONDS)
 
-    async def _quickly(
+    async def _quickly[Shape: BaseModel](
         self,
         shape: type[Shape],
         method: str,
@@ -164,7 +163,8 @@ class Link:
         began, seconds = time.monotonic(), _GLANCE_SECONDS if self._presence.is_stalled else seconds
         with self._translated():
             try:
-                answer = await within(seconds, self._call(shape, method, path, body))
+                async with awake_timeout(seconds):
+                    answer = await self._call(shape, method, path, body)
             except TimeoutError:
                 self._delay = QUICK_SECONDS  # In case it has only become slower.
                 self._presence.stalled()
@@ -181,7 +181,9 @@ class Link:
                 return False
         return True
 
-    async def _call(self, shape: type[Shape], method: str, path: str, body: Wire | None = None) -> Shape:
+    async def _call[Shape: BaseModel](
+        self, shape: type[Shape], method: str, path: str, body: Wire | None = None
+    ) -> Shape:
         async with self._asked(method, path, body) as response:
             return shape.model_validate_json(await _body_of(response))
 

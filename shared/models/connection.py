@@ -1,17 +1,18 @@
 """Calling a model server of any kind, and saying what went wrong."""
 
-import asyncio
 import json
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel
 
+from shared.clock import awake_timeout
 from shared.errors import ContextOverflow, Failed, HomecrewError, TimedOut, Unavailable
 from shared.http import bearer, lines_of, request_for
 from shared.models.chat import ModelFacts
@@ -21,8 +22,6 @@ from shared.text import one_line
 
 LOOKUP_TIMEOUT = 10
 _OVERFLOW = re.compile(r"context (?:length|size|window)|maximum model length|max_model_len", re.I)
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -53,14 +52,20 @@ class Connection(ABC):
         request = request_for("POST", f"{self.url}{path}", json.dumps(body), bearer(self._key))
         first, later = self._settings.first_token_timeout, self._settings.silence_timeout
         with self._translated():
-            async with asyncio.timeout(first):
+            async with awake_timeout(first):
                 response = await self._http.send(request, stream=True)
             try:
                 if not response.is_success:
-                    async with asyncio.timeout(LOOKUP_TIMEOUT):
+                    async with awake_timeout(LOOKUP_TIMEOUT):
                         await response.aread()
                     raise self._refusal(model, response)
-                async for line in self._objects(response, first, later):
+                objects, patience = self._objects(response, math.inf, math.inf), first
+                while True:
+                    async with awake_timeout(patience):
+                        line = await anext(objects, None)
+                    if line is None:
+                        return
+                    patience = later
                     found = dict(json.loads(line))
                     if found.get("error"):
                         raise self._failure(model, 500, _cause(found))
@@ -69,15 +74,16 @@ class Connection(ABC):
                 await response.aclose()
 
     def _objects(self, response: httpx.Response, first: float, later: float) -> AsyncIterator[bytes]:
-        return lines_of(response, first, later)
+        return lines_of(response, None, None)
 
-    async def _look_up(self, url: str, shape: type[Shape], model: str | None = None) -> Shape:
+    async def _look_up[Shape: BaseModel](
+        self, url: str, shape: type[Shape], model: str | None = None
+    ) -> Shape:
         """A short answer: about the server, or about one model."""
         method, body = ("POST", {"model": model}) if model else ("GET", None)
         with self._translated():
-            response = await self._http.request(
-                method, url, json=body, headers=bearer(self._key), timeout=LOOKUP_TIMEOUT
-            )
+            async with awake_timeout(LOOKUP_TIMEOUT):
+                response = await self._http.request(method, url, json=body, headers=bearer(self._key))
             if response.is_success:
                 return shape.model_validate_json(response.content)
         if model or response.status_code in (401, 403, 429, 503):
