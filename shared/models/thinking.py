@@ -1,4 +1,4 @@
-"""Keeping a model's `<think>` block out of its answer, while the answer is being written."""
+"""Keeping a model's thinking out of its answer, while the answer is being written."""
 
 import io
 import re
@@ -6,7 +6,22 @@ import re
 from shared.models.chat import OnText
 
 _OPEN, _CLOSE = "<think>", "</think>"
-_THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)|\A(?:(?!<think>).)*?^</think>\s*", re.S | re.M)
+# How the families of models open and close their thinking.
+_BLOCKS = {
+    _OPEN: _CLOSE,
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|channel>thought": "<channel|>",
+}
+# gpt-oss writes messages on named channels, and only the one on `final` is for the reader.
+_CHANNELS = ("<|channel|>", "<|start|>")
+_FINAL = re.compile(
+    r"<\|channel\|> ?final\b.{0,40}?<\|message\|>(.*?)(?:<\|(?:return|end|start)\|>|\Z)", re.S
+)
+_OPENINGS = (*_BLOCKS, *_CHANNELS)
+_LONGEST_MARK = max(map(len, (*_OPENINGS, *_BLOCKS.values())))
+_UNOPENED = re.compile(r"\A((?:(?!<think>).)*?)^</think>\s*", re.S | re.M)
 
 
 def has_levels(model: str) -> bool:
@@ -37,35 +52,46 @@ class Answer:
 
     @property
     def text(self) -> str:
-        return (
-            _THOUGHT.sub("", self.written, count=1)
-            if _CLOSE in self.written or self._opened
-            else self.written
-        )
+        return self._parts()[1]
 
     @property
     def thought(self) -> str:
         """Empty for the empty block that some models write when thinking is turned off."""
-        return self.written.removesuffix(self.text).replace(_OPEN, "").replace(_CLOSE, "").strip()
+        return self._parts()[0].strip()
 
     @property
     def began_in_thought(self) -> bool:
-        return self.text != self.written and not self._opened
+        return self.text != self.written and not self._opening
 
     @property
-    def _opened(self) -> bool:
-        return self._start == _OPEN
+    def _opening(self) -> str:
+        return next((mark for mark in _OPENINGS if self._start.startswith(mark)), "")
+
+    def _parts(self) -> tuple[str, str]:
+        written, opening = self.written, self._opening
+        if opening in _CHANNELS:
+            final = _FINAL.search(written)
+            return (written[: final.start()], final[1]) if final else (written, "")
+        if opening:
+            thought, _, text = written.lstrip().removeprefix(opening).partition(_BLOCKS[opening])
+            return thought, text.lstrip()
+        if _CLOSE in written and (found := _UNOPENED.match(written)):
+            return found[1], written[found.end() :]
+        return "", written
 
     def add(self, piece: str) -> None:
         self.size += self._written.write(piece)
-        self._start = (self._start + piece).lstrip()[: len(_OPEN)]
-        self._end = self._end[1 - len(_CLOSE) :] + piece
         if self._flowing:
             if piece:
                 self._on_text(piece)
             return
-        may_be_thinking = self._hold or _OPEN.startswith(self._start)
-        if _CLOSE in self._end:
+        self._start = (self._start + piece).lstrip()[:_LONGEST_MARK]
+        self._end = self._end[-_LONGEST_MARK:] + piece
+        opening = self._opening
+        if opening in _CHANNELS:  # More marks may follow the answer, so it waits for the end.
+            return
+        may_be_thinking = self._hold or opening or any(mark.startswith(self._start) for mark in _OPENINGS)
+        if _BLOCKS.get(opening, _CLOSE) in self._end:
             self._thought_is_over = self.text != self.written
         if self._thought_is_over or not may_be_thinking:
             self.release()
