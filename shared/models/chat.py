@@ -1,6 +1,7 @@
 """What is asked of a chat model, and what it answers."""
 
 from collections.abc import Callable
+from operator import not_
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
@@ -9,9 +10,22 @@ from pydantic import BaseModel, Field
 OnText = Callable[[str], None]
 
 
+class ToolCall(BaseModel):
+    name: str
+    arguments: dict[str, Any] = {}
+
+
 class Turn(BaseModel):
-    role: Literal["system", "user", "assistant"]
+    """The tool turns after an assistant's turn answer its calls, in order."""
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: list[ToolCall] = Field(default=[], exclude_if=not_)
+
+    @property
+    def text(self) -> str:
+        """With its tool calls as lines of JSON."""
+        return "\n".join(filter(None, (self.content, *(call.model_dump_json() for call in self.tool_calls))))
 
 
 class Prompt(BaseModel):
@@ -27,11 +41,9 @@ class Prompt(BaseModel):
     # Offered only to a model that supports tools, and never beside a schema.
     tools: list[dict[str, Any]] = []
     top_logprobs: int = 0
-
-
-class ToolCall(BaseModel):
-    name: str
-    arguments: dict[str, Any] = {}
+    # At most this many answers, from one reading of the prompt. Fewer come where the server or the context
+    # allows fewer, at a temperature of 0, and where one runs on long after the others have ended.
+    samples: int = Field(default=1, ge=1, exclude_if=lambda samples: samples == 1)
 
 
 class Completion(BaseModel):
@@ -47,6 +59,8 @@ class Completion(BaseModel):
     seconds: float = 0
     # The part of `seconds` spent writing, without waiting, loading and reading the prompt.
     writing_seconds: float = 0
+    # The second and later samples, whole ones first. The figures above cover them all.
+    others: list[Completion] = Field(default=[], exclude_if=not_)
 
 
 class ModelFacts(BaseModel):
@@ -55,6 +69,8 @@ class ModelFacts(BaseModel):
     capabilities: list[str]
     # Roughly the bytes that it takes when loaded; 0 where the server does not say.
     memory: int = 0
+    # How many samples the server writes at once from one reading of the prompt.
+    samples: int = 1
 
 
 class ChatModel(Protocol):

@@ -13,10 +13,12 @@ from shared.errors import Failed
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
 from shared.models.connection import LOOKUP_TIMEOUT, Advice
 from shared.models.context import SLOTS, cache_bytes, context_size
+from shared.models.sample import Cost, Ending, Piece, Token
 from shared.models.server import Installed
 from shared.models.sources import full_name
-from shared.models.streaming import Ending, Piece, StreamingServer, Token
+from shared.models.streaming import StreamingServer
 from shared.models.thinking import has_levels
+from shared.models.turns import Said, laid_out
 from shared.settings import Settings
 
 _QUESTION, _START = Turn(role="user", content="Hello"), Turn(role="assistant", content="Good")
@@ -145,7 +147,7 @@ class Ollama(StreamingServer):
             self._manners[name] = _Manners(stop=shown.stop, think=think, has_template=bool(shown.template))
         return ModelFacts(name=name, context=context, capabilities=shown.capabilities, memory=memory)
 
-    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]:
+    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending | Cost]:
         calls, request = [], _request(facts, self._manners[facts.name], prompt)
         async with aclosing(self.lines("/api/chat", request)) as lines:
             async for line in lines:
@@ -154,17 +156,22 @@ class Ollama(StreamingServer):
                 calls += [call.function for call in chunk.message.tool_calls]
                 yield Piece(chunk.message.content, chunk.message.thinking, chunk.logprobs)
                 if chunk.done:
-                    yield Ending(
-                        cut_off=chunk.done_reason == "length",
-                        tool_calls=calls,
-                        prompt_tokens=chunk.prompt_eval_count,
-                        reply_tokens=chunk.eval_count,
-                        writing_seconds=chunk.eval_duration / 1e9,
-                    )
+                    yield Ending(chunk.done_reason == "length", calls)
+                    yield Cost(chunk.prompt_eval_count, chunk.eval_count, chunk.eval_duration / 1e9)
 
     def _remedy(self, status: int, cause: str) -> str:
         fitting = (remedy for signs, remedy in _REMEDIES.items() if re.search(signs, cause, re.I))
         return next(fitting, "Run `homecrew doctor`, and see Ollama's log.")
+
+
+def _message(said: Said) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": said.role, "content": said.content}
+    for call_id, call in said.calls.items():
+        if said.role == "tool":
+            message |= {"tool_call_id": call_id, "tool_name": call.name}
+        else:
+            message.setdefault("tool_calls", []).append({"id": call_id, "function": call.model_dump()})
+    return message
 
 
 def _request(facts: ModelFacts, manners: _Manners, prompt: Prompt) -> dict[str, Any]:
@@ -178,7 +185,7 @@ def _request(facts: ModelFacts, manners: _Manners, prompt: Prompt) -> dict[str, 
     }
     body: dict[str, Any] = {
         "model": facts.name,
-        "messages": [turn.model_dump() for turn in prompt.turns],
+        "messages": [_message(said) for said in laid_out(prompt.turns, tools="tools" in facts.capabilities)],
         "options": {name: value for name, value in options.items() if value is not None},
         "stream": True,
         # Without these two, Ollama silently drops whatever does not fit.

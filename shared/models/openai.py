@@ -1,7 +1,9 @@
 """The client for OpenAI-compatible servers, such as llama-server, vLLM, LM Studio and Ray Serve."""
 
 import asyncio
+import json
 import re
+from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from itertools import groupby
@@ -14,13 +16,17 @@ from shared.errors import ContextOverflow, Failed, HomecrewError
 from shared.http import lines_of
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall, estimate_tokens
 from shared.models.connection import Advice, broken_call
-from shared.models.openai_shapes import CallPart, Chunk, Model, Models, Props, StudioModels, Usage
+from shared.models.openai_shapes import CallPart, Chunk, Model, Models, Props, StudioModels
+from shared.models.sample import Cost, Ending, Piece
 from shared.models.server import Installed, ModelMissing
-from shared.models.streaming import Ending, Piece, StreamingServer
+from shared.models.streaming import StreamingServer
 from shared.models.thinking import has_levels
+from shared.models.turns import Said, laid_out
 from shared.settings import Settings
 
 ASSUMED_CONTEXT = 4096
+# vLLM sets no limit of its own that a client could read.
+_VLLM_SAMPLES = 8
 # The last two are those of Hugging Face's text-generation-inference.
 _FINISHED = ("stop", "length", "tool_calls", "stop_sequence", "eos_token")
 # The servers by their `owned_by`. Ray Serve runs vLLM.
@@ -34,6 +40,10 @@ _REPEAT_PENALTY = {
 
 
 class _NoTools(Failed):
+    pass
+
+
+class _OneSample(Failed):
     pass
 
 
@@ -68,6 +78,9 @@ class OpenAICompatible(StreamingServer):
             facts = await self.facts(name)
             facts.capabilities = [one for one in facts.capabilities if one != "tools"]
             return await super().chat(name, prompt, on_text)
+        except _OneSample:  # So do older builds of llama-server.
+            (await self.facts(name)).samples = 1
+            return await super().chat(name, prompt, on_text)
 
     async def _describe(self, name: str) -> ModelFacts:
         await self.installed()
@@ -88,35 +101,37 @@ class OpenAICompatible(StreamingServer):
             name=name,
             context=min(limits, default=ASSUMED_CONTEXT),
             capabilities=[capability for capability, has in able.items() if has],
+            samples=_VLLM_SAMPLES if model.owned_by in (_VLLM, _RAY) else props.total_slots,
         )
 
-    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]:
+    async def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending | Cost]:
         model = self._models[facts.name]
         # Other servers, LM Studio among them, may drop what overflows without a word.
-        if not model.context and sum(estimate_tokens(turn.content) for turn in prompt.turns) >= facts.context:
+        if not model.context and sum(estimate_tokens(turn.text) for turn in prompt.turns) >= facts.context:
             raise self._overflow(facts.name)
-        parts, reason, usage, writing_ms = list[CallPart](), None, Usage(), 0.0
+        parts, begun = defaultdict[int, list[CallPart]](list), set[int]()
         async with aclosing(self._chunks(model, _request(model, facts, prompt))) as lines:
             async for line in lines:
                 with self._translated():
                     chunk = Chunk.model_validate(line)
-                delta, calling = chunk.delta, chunk.delta.tool_calls or []
-                parts += calling
-                reason, usage = chunk.finish_reason or reason, chunk.usage or usage
-                writing_ms = chunk.writing_ms or writing_ms
-                aside = delta.reasoning or delta.reasoning_content or ""
-                aside += "".join(part.name or part.arguments or "" for part in calling)
-                yield Piece(delta.content or "", aside, chunk.logprobs or [])
-        if reason in _FINISHED:
-            # More tokens than the context holds means that the server dropped some to go on.
-            shifted = 0 < (model.context or 0) < usage.prompt_tokens + usage.completion_tokens - 1
-            yield Ending(
-                cut_off=reason == "length" or shifted,
-                tool_calls=_calls(facts.name, parts, cut_off=reason == "length"),
-                prompt_tokens=usage.prompt_tokens,
-                reply_tokens=usage.completion_tokens,
-                writing_seconds=writing_ms / 1000,
-            )
+                for choice in chunk.choices or []:
+                    delta, sample = choice.delta, choice.index
+                    text, calling = delta.content or "", delta.tool_calls or []
+                    if text and sample not in begun:
+                        begun.add(sample)
+                        # Some builds of llama-server send the start that they were given again.
+                        text = text.removeprefix(_start_of(prompt)) if model.owned_by == _LLAMA else text
+                    parts[sample] += calling
+                    aside = delta.reasoning or delta.reasoning_content or ""
+                    aside += "".join(part.name or part.arguments or "" for part in calling)
+                    yield Piece(text, aside, choice.logprobs or [], sample)
+                    if choice.finish_reason in _FINISHED:
+                        yield _ending(facts.name, prompt, sample, parts[sample], choice.finish_reason)
+                if (usage := chunk.usage) and (not chunk.choices or chunk.choices[0].finish_reason):
+                    # More tokens than the context holds means that the server dropped some to go on.
+                    used = usage.prompt_tokens + usage.completion_tokens // prompt.samples
+                    shifted = 0 < (model.context or 0) < used - 1
+                    yield Cost(usage.prompt_tokens, usage.completion_tokens, chunk.writing_ms / 1000, shifted)
 
     async def _chunks(self, model: Model, request: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
         """vLLM refuses a prompt that fits if the reply's limit does not. With no limit, it uses what is left."""
@@ -149,12 +164,23 @@ class OpenAICompatible(StreamingServer):
 
     def _failure(self, model: str, status: int, cause: str) -> HomecrewError:
         failure = super()._failure(model, status, cause)
+        if "one completion choice" in cause:
+            return _OneSample(str(failure))
         return _NoTools(str(failure)) if re.search("tool choice|tools param", cause) else failure
 
     def _remedy(self, status: int, cause: str) -> str:
         if status in (401, 403):
             return "Set its API key in HOMECREW_SERVER_KEY, or in the persona's own <ID>_SERVER_KEY."
         return "Run `homecrew doctor`, and see the server's log."
+
+
+def _ending(model: str, prompt: Prompt, sample: int, parts: list[CallPart], reason: str) -> Ending:
+    try:
+        return Ending(reason == "length", _calls(model, parts, cut_off=reason == "length"), sample)
+    except Failed:
+        if prompt.samples == 1:
+            raise
+        return Ending(True, [], sample)  # One broken call does not spoil the other samples.
 
 
 def _calls(model: str, parts: list[CallPart], *, cut_off: bool) -> list[ToolCall]:
@@ -170,12 +196,26 @@ def _calls(model: str, parts: list[CallPart], *, cut_off: bool) -> list[ToolCall
     return calls
 
 
+def _start_of(prompt: Prompt) -> str:
+    last = prompt.turns[-1]
+    return last.content if last.role == "assistant" and not last.tool_calls else ""
+
+
+def _message(said: Said) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": said.role, "content": said.content}
+    for call_id, call in said.calls.items():
+        if said.role == "tool":
+            message |= {"tool_call_id": call_id, "name": call.name}
+        else:
+            function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+            message.setdefault("tool_calls", []).append(
+                {"id": call_id, "type": "function", "function": function}
+            )
+    return message
+
+
 def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
-    # Many chat templates refuse two turns of one role in a row.
-    messages = [
-        {"role": role, "content": "\n\n".join(turn.content for turn in turns)}
-        for role, turns in groupby(prompt.turns, key=lambda turn: turn.role)
-    ]
+    messages = [_message(said) for said in laid_out(prompt.turns, tools="tools" in facts.capabilities)]
     body: dict[str, Any] = {
         "model": model.id,
         "messages": messages,
@@ -183,6 +223,7 @@ def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
         "temperature": prompt.temperature,
         "seed": prompt.seed,
         "stop": prompt.stop or None,
+        "n": prompt.samples if prompt.samples > 1 else None,
         "stream": True,
         "stream_options": {"include_usage": True},
     }
@@ -199,6 +240,6 @@ def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
         # llama-server reads the effort from the template's arguments, and vLLM from the request.
         effort: dict[str, Any] = {"reasoning_effort": "low"} if has_levels(model.id) else {}
         body |= effort | {"chat_template_kwargs": effort or {"enable_thinking": False}}
-        if messages[-1]["role"] == "assistant":
+        if _start_of(prompt):
             body |= {"continue_final_message": True, "add_generation_prompt": False}
     return {name: value for name, value in body.items() if value is not None}

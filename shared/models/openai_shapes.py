@@ -2,7 +2,7 @@
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from shared.models.streaming import Token
+from shared.models.sample import Token
 
 
 class Model(BaseModel):
@@ -28,6 +28,7 @@ class Props(BaseModel):
     context: int = Field(0, validation_alias=AliasPath("default_generation_settings", "n_ctx"))
     tools: bool = Field(True, validation_alias=AliasPath("chat_template_caps", "supports_tool_calls"))
     chat_template: str = ""
+    total_slots: int = 1
 
 
 class _Instance(BaseModel):
@@ -67,11 +68,14 @@ class Usage(BaseModel):
     completion_tokens: int = 0
 
 
+class _Choice(BaseModel):
+    index: int = 0
+    delta: _Delta = _Delta()
+    logprobs: list[Token] | None = Field(None, validation_alias=AliasPath("logprobs", "content"))
+    finish_reason: str | None = None
+
+
 class Chunk(BaseModel):
-    delta: _Delta = Field(_Delta(), validation_alias=AliasPath("choices", 0, "delta"))
-    logprobs: list[Token] | None = Field(
-        None, validation_alias=AliasPath("choices", 0, "logprobs", "content")
-    )
-    finish_reason: str | None = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
+    choices: list[_Choice] | None = None
     usage: Usage | None = None
     writing_ms: float = Field(0, validation_alias=AliasPath("timings", "predicted_ms"))

@@ -4,45 +4,20 @@ import time
 from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass, field
 
 import httpx
-from pydantic import BaseModel
 
 from shared.errors import Failed
-from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall
+from shared.models.chat import Completion, ModelFacts, OnText, Prompt, estimate_tokens
 from shared.models.connection import Connection
-from shared.models.thinking import Answer
+from shared.models.sample import Cost, Ending, Piece, Sample
 from shared.settings import Settings
 
 THINKING_TOKENS = 2048
 # No real text averages more characters a token. It bounds a server that ignores the token limit.
 _LONGEST_TOKEN = 32
-
-
-class Token(BaseModel):
-    token: str
-    logprob: float
-    top_logprobs: list[Token] = []
-
-
-@dataclass(frozen=True)
-class Piece:
-    text: str = ""
-    # What the model wrote that is not text for the reader: its thinking, or part of a tool call.
-    aside: str = ""
-    logprobs: list[Token] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Ending:
-    """Only a reply that the server says it has finished has one."""
-
-    cut_off: bool
-    tool_calls: list[ToolCall]
-    prompt_tokens: int
-    reply_tokens: int
-    writing_seconds: float
+# Once half the samples are whole, the rest may grow to twice the longest of them and this many characters.
+_GRACE = 400
 
 
 class StreamingServer(Connection):
@@ -57,7 +32,7 @@ class StreamingServer(Connection):
     async def _describe(self, name: str) -> ModelFacts: ...
 
     @abstractmethod
-    def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending]: ...
+    def _stream(self, facts: ModelFacts, prompt: Prompt) -> AsyncGenerator[Piece | Ending | Cost]: ...
 
     async def facts(self, name: str) -> ModelFacts:
         if name not in self._facts:
@@ -69,6 +44,8 @@ class StreamingServer(Connection):
         facts = await self.facts(name)
         if sum(len(turn.content) for turn in prompt.turns) > facts.context * 8:
             raise self._overflow(name)
+        if prompt.samples > 1:
+            prompt = prompt.model_copy(update={"samples": _samples(prompt, facts)})
         rooms = (THINKING_TOKENS, 4 * THINKING_TOKENS) if name in self._thinkers else (0, THINKING_TOKENS)
         for room in rooms:
             # A server looks for stop words in the thinking too, and would end the reply before it began.
@@ -85,57 +62,79 @@ class StreamingServer(Connection):
         name, started = facts.name, time.monotonic()
         free = not prompt.json_schema and prompt.turns[-1].role != "assistant"
         known = self._begins_in_thought.get(name)
-        answer = Answer(on_text, hold=free and ("thinking" in facts.capabilities if known is None else known))
-        ending, aside, first_at, logprobs = None, 0, None, list[Token]()
+        hold = free and ("thinking" in facts.capabilities if known is None else known)
+        samples = [Sample(None if place else on_text, hold=hold) for place in range(prompt.samples)]
+        cost = await self._read(facts, prompt, samples)
+        if cost.prompt_tokens >= facts.context:  # Some servers cut the prompt whatever they are told.
+            raise self._overflow(name)
+        completions = []
+        for sample in samples:
+            if (ending := sample.ending) is None:
+                continue
+            if free and (sample.answer.began_in_thought or not ending.cut_off):
+                self._begins_in_thought[name] = sample.answer.began_in_thought
+            if sample.answer.thought or (sample.aside and not ending.tool_calls):
+                self._thinkers.add(name)
+            if completion := sample.completion(name, ending, began_in_thought=bool(free and known)):
+                sample.answer.release()
+                completion.cut_off |= cost.shifted
+                completions.append(completion)
+        if not completions:
+            return None
+        first, *first.others = sorted(completions, key=lambda one: one.cut_off)
+        first.prompt_tokens, first.reply_tokens = cost.prompt_tokens, cost.reply_tokens
+        first.seconds, first.writing_seconds = round(time.monotonic() - started, 3), cost.writing_seconds
+        return first
+
+    async def _read(self, facts: ModelFacts, prompt: Prompt, samples: list[Sample]) -> Cost:
+        """Fill the samples. Leaving the stream early cancels those that are still being written."""
+        costs, first_at, cancelled = list[Cost](), None, False
         async with aclosing(self._stream(facts, prompt)) as stream:
-            async for piece in stream:
-                if isinstance(piece, Ending):
-                    ending = piece
-                    continue
-                if first_at is None and (piece.text or piece.aside):
-                    first_at = time.monotonic()
-                if piece.text and not answer.size:
-                    logprobs = piece.logprobs
-                aside += len(piece.aside)
-                if answer.size + aside > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
-                    raise Failed(f"{name} ran on past its token limit. Try again, or use another model.")
-                answer.add(piece.text)
-        if ending is None:
+            async for event in stream:
+                if isinstance(event, Cost):
+                    costs.append(event)
+                elif not 0 <= event.sample < len(samples):
+                    raise self._foreign()
+                elif isinstance(event, Ending):
+                    samples[event.sample].ending = event
+                elif event.text or event.aside:
+                    first_at, sample = first_at or time.monotonic(), samples[event.sample]
+                    if sample.size > max(prompt.max_tokens, 256) * _LONGEST_TOKEN:
+                        raise Failed(
+                            f"{facts.name} ran on past its token limit. Try again, or use another model."
+                        )
+                    sample.add(event)
+                    if cancelled := _only_stragglers_are_left(samples):
+                        break
+        if not any(sample.ending for sample in samples):
             raise Failed(
-                f"{name} stopped before its reply was complete, as it does when it repeats itself. "
+                f"{facts.name} stopped before its reply was complete, as it does when it repeats itself. "
                 "Try again, or use a larger model."
             )
-        if ending.prompt_tokens >= facts.context:  # Some servers cut the prompt whatever they are told.
-            raise self._overflow(name)
-        if free and (answer.began_in_thought or not ending.cut_off):
-            self._begins_in_thought[name] = answer.began_in_thought
-        text, now = answer.text, time.monotonic()
-        if answer.thought or (aside and not ending.tool_calls):
-            self._thinkers.add(name)
-        if text != answer.written:
-            logprobs = []  # They are those of the thinking's first token.
-        still_thinking = free and known and ending.cut_off and text == answer.written
-        if still_thinking or (
-            not text.strip() and not ending.tool_calls and (aside or text != answer.written)
-        ):
-            return None
-        answer.release()
-        return Completion(
-            text=text,
-            model=name,
-            cut_off=ending.cut_off,
-            tool_calls=ending.tool_calls,
-            first_token_logprobs={
-                t.token: t.logprob for one in logprobs[:1] for t in (one, *one.top_logprobs)
-            },
-            prompt_tokens=ending.prompt_tokens,
-            reply_tokens=ending.reply_tokens,
-            seconds=round(now - started, 3),
-            writing_seconds=round(ending.writing_seconds or now - (first_at or now), 3),
+        uncounted = sum(one.pieces for one in samples if not (costs and one.ending)) if cancelled else 0
+        writing = 0 if cancelled else max((one.writing_seconds for one in costs), default=0)
+        return Cost(
+            prompt_tokens=max((one.prompt_tokens for one in costs), default=0),
+            reply_tokens=sum(one.reply_tokens for one in costs) + uncounted,
+            writing_seconds=round(writing or (time.monotonic() - first_at if first_at else 0), 3),
+            shifted=any(one.shifted for one in costs),
         )
 
 
+def _samples(prompt: Prompt, facts: ModelFacts) -> int:
+    """They may share one context, and at a temperature of 0 they would all be the same."""
+    room = facts.context - sum(estimate_tokens(turn.text) for turn in prompt.turns)
+    return max(1, min(prompt.samples, facts.samples, room // prompt.max_tokens)) if prompt.temperature else 1
+
+
+def _only_stragglers_are_left(samples: list[Sample]) -> bool:
+    whole = [one.size for one in samples if one.ending and not one.ending.cut_off]
+    running = [one.size for one in samples if not one.ending]
+    return 2 * len(whole) >= len(samples) and bool(running) and min(running) > 2 * max(whole) + _GRACE
+
+
 def _until(stop: list[str], completion: Completion) -> Completion:
-    if not (ends := [at for word in stop if (at := completion.text.find(word)) >= 0]):
-        return completion
-    return completion.model_copy(update={"text": completion.text[: min(ends)], "cut_off": False})
+    for sample in (completion, *completion.others):
+        if ends := [at for word in stop if (at := sample.text.find(word)) >= 0]:
+            sample.text, sample.cut_off = sample.text[: min(ends)], False
+    return completion

@@ -44,7 +44,7 @@ def spoken(message: Message) -> str:
 
 
 def size_of(turns: list[Turn]) -> int:
-    return sum(estimate_tokens(turn.content) + 5 for turn in turns)
+    return sum(estimate_tokens(turn.text) + 5 for turn in turns)
 
 
 class Script:

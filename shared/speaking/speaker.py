@@ -91,11 +91,12 @@ class Speaker:
 
 
 def spelled_out(completion: Completion) -> str:
-    """With its tool calls as plain lines, so that what they write is moderated and recorded like any other text."""
+    """Every sample, with its tool calls as plain lines, so that all of it is moderated and recorded."""
     lines = [completion.text]
     for call in completion.tool_calls:
         lines += [f"Calls {call.name}", *(f"{name}: {value}" for name, value in call.arguments.items())]
-    return "\n".join(lines).strip() or "(no text)"
+    text = "\n".join(lines).strip() or "(no text)"
+    return "\n\nAnother sample:\n".join([text, *map(spelled_out, completion.others)])
 
 
 def _shorter(history: History, delivery: Delivery) -> History:

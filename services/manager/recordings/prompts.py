@@ -6,8 +6,9 @@ A thread's prompts mostly repeat one another, so each is stored as its differenc
 from collections import OrderedDict
 
 from services.manager.recordings.record import Record, Transaction
+from shared.masking import masked_json
 from shared.messages import Message
-from shared.models.chat import Prompt, Turn
+from shared.models.chat import Prompt, ToolCall, Turn
 from shared.moderation.secrets import mask
 
 _REMEMBERED_THREADS = 32
@@ -22,7 +23,7 @@ class PromptLog:
         base_id, base_turns = self._latest.get(reply.thread_id, (None, []))
         same = [ours == theirs for ours, theirs in zip(prompt.turns, base_turns, strict=False)]
         shared = [*same, False].index(False)
-        own = [Turn(role=turn.role, content=mask(turn.content)) for turn in prompt.turns[shared:]]
+        own = [_masked(turn) for turn in prompt.turns[shared:]]
         stored = prompt.model_copy(update={"turns": own}).model_dump_json(exclude_defaults=True)
         transaction.execute(
             "INSERT INTO prompts VALUES (?, ?, ?, ?)", [reply.id, base_id if shared else None, shared, stored]
@@ -52,3 +53,8 @@ class PromptLog:
         self._latest.move_to_end(reply.thread_id)
         if len(self._latest) > _REMEMBERED_THREADS:
             self._latest.popitem(last=False)
+
+
+def _masked(turn: Turn) -> Turn:
+    calls = [ToolCall.model_validate(masked_json(call.model_dump())) for call in turn.tool_calls]
+    return Turn(role=turn.role, content=mask(turn.content), tool_calls=calls)

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from shared.http import local_client
-from shared.models.chat import Prompt, Turn
+from shared.models.chat import Prompt, ToolCall, Turn
 from shared.models.ollama import Ollama
 from shared.settings import Settings
 from tests.crew import until
@@ -64,6 +64,31 @@ async def test_mistral_is_given_no_start_since_its_template_would_close_it(famil
     family.say(" Here:\n```\nx = 1\n```")
     assert (await family.ask(QUESTION, START, stop=["\n```\n"])).text == "Here:\n```\nx = 1\n```"
     assert family.chats[0]["messages"] == [QUESTION.model_dump()]
+
+
+async def test_neighbours_of_one_role_are_joined_since_newer_servers_do_not(family):
+    await family.ask(QUESTION, QUESTION)
+    assert family.chats[0]["messages"] == [{"role": "user", "content": "Write it.\n\nWrite it."}]
+
+
+CALLED = Turn(role="assistant", content="", tool_calls=[ToolCall(name="run", arguments={"a": 1})])
+
+
+async def test_a_model_with_tools_sees_its_calls_and_their_answers(family):
+    family.shown = {"capabilities": ["completion", "tools"]}
+    completion = await family.ask(QUESTION, CALLED, Turn(role="tool", content="ok"), samples=4)
+    _, asked, answer = family.chats[0]["messages"]
+    assert asked["tool_calls"] == [{"id": "call00000", "function": {"name": "run", "arguments": {"a": 1}}}]
+    assert answer == {"role": "tool", "content": "ok", "tool_call_id": "call00000", "tool_name": "run"}
+    assert completion.others == []
+
+
+async def test_a_model_without_tools_sees_them_as_text(family):
+    await family.ask(QUESTION, CALLED, Turn(role="tool", content="ok"), QUESTION)
+    assert family.chats[0]["messages"][1:] == [
+        {"role": "assistant", "content": '{"name":"run","arguments":{"a":1}}'},
+        {"role": "user", "content": "ok\n\nWrite it."},
+    ]
 
 
 async def test_a_template_that_refuses_a_start_is_given_none(family):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 from aiohttp import web
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from shared.errors import ContextOverflow, Failed, InvalidInput, TimedOut, Unavailable
 from shared.http import local_client
-from shared.models.chat import Prompt, ToolCall, Turn
+from shared.models.chat import Completion, Prompt, ToolCall, Turn
 from shared.models.choice import RoleModel
 from shared.models.ollama import Ollama
 from shared.models.openai import OpenAICompatible, _calls
@@ -19,6 +20,7 @@ from shared.models.openai_shapes import CallPart
 from shared.models.servers import server_for
 from shared.personas import load_team
 from shared.settings import Settings, load_settings
+from shared.speaking.speaker import spelled_out
 from tests.crew import free_ports
 
 TOOL = {"type": "function", "function": {"name": "run"}}
@@ -29,8 +31,8 @@ def ask(*turns, **fields):
     return Prompt(turns=[Turn(role=role, content=text) for role, text in turns], max_tokens=50, **fields)
 
 
-def delta(reason=None, logprobs=None, **fields):
-    return {"choices": [{"index": 0, "delta": fields, "logprobs": logprobs, "finish_reason": reason}]}
+def delta(reason=None, logprobs=None, index=0, **fields):
+    return {"choices": [{"index": index, "delta": fields, "logprobs": logprobs, "finish_reason": reason}]}
 
 
 def said(*pieces, reason="stop", prompt_tokens=10):
@@ -118,6 +120,64 @@ async def test_turns_of_one_role_are_merged_and_a_last_assistant_turn_is_continu
     assert chat["messages"] == [{"role": "user", "content": "a\n\nb"}, {"role": "assistant", "content": "c"}]
     assert (chat["continue_final_message"], chat["add_generation_prompt"]) == (True, False)
     assert chat["repetition_penalty"] == 1.1
+
+
+async def test_tool_turns_answer_their_calls_in_order(server, client):
+    prompt = ask()
+    calls = [ToolCall(name="read", arguments={"path": "é"}), ToolCall(name="run")]
+    prompt.turns += [Turn(role="assistant", content="", tool_calls=calls)]
+    prompt.turns += [Turn(role="tool", content=text) for text in ("text", "passed", "stray")]
+    await client.chat("org/big", prompt)
+    _, asked, *answers = server.chats[0]["messages"]
+    assert asked["tool_calls"][0] == {
+        "id": "call00000",
+        "type": "function",
+        "function": {"name": "read", "arguments": '{"path": "é"}'},
+    }
+    assert answers == [
+        {"role": "tool", "content": "text", "tool_call_id": "call00000", "name": "read"},
+        {"role": "tool", "content": "passed", "tool_call_id": "call00001", "name": "run"},
+        {"role": "user", "content": "stray"},
+    ]
+
+
+async def test_samples_come_from_one_call_whole_ones_first(server, client):
+    pieces = [
+        delta(content=text, index=index) for index, text in [(0, "a"), (2, "cEND!"), (1, "b"), (0, "a")]
+    ]
+    server.script = [[*pieces, delta("stop", index=2), delta("stop", index=1), *said(reason="length")]]
+    completion = await client.chat("org/big", ask(samples=3, stop=["END"]))
+    assert [one.text for one in (completion, *completion.others)] == ["b", "c", "aa"]
+    assert (server.chats[0]["n"], completion.prompt_tokens, completion.reply_tokens) == (3, 10, 5)
+    assert spelled_out(completion) == "b\n\nAnother sample:\nc\n\nAnother sample:\naa"
+
+
+async def test_a_sample_that_runs_on_long_after_the_others_is_cancelled(server, client):
+    rambling = [delta(content=f"{number} and more, ") for number in range(60)]
+    server.script = [[delta(content="Done.", index=1), delta("stop", index=1), *rambling, 30.0]]
+    completion = await client.chat("org/big", ask(samples=2))
+    assert (completion.text, completion.others) == ("Done.", [])
+    assert completion.reply_tokens > 30
+
+
+async def test_no_more_samples_are_asked_for_than_can_differ_and_fit(server, client):
+    await client.chat("org/big", ask(samples=99))
+    await client.chat("org/big", ask(samples=4, temperature=0))
+    await client.chat("org/big", ask(("user", "x" * 5800), samples=4))
+    server.script = [(500, {"error": {"message": "Only one completion choice is allowed"}})]
+    await client.chat("org/big", ask(samples=4))
+    assert [chat.get("n") for chat in server.chats] == [8, None, 2, 4, None]
+
+
+async def test_a_start_that_llama_server_sends_again_is_not_part_of_the_text(server, client):
+    server.model["owned_by"] = "llamacpp"
+    server.script = [said("```python\nx", " = 1")]
+    assert (await client.chat("org/big", ask(("user", "a"), ("assistant", "```python")))).text == "\nx = 1"
+
+
+def test_messages_do_not_grow_by_what_they_do_not_use():
+    assert not {"samples", "tool_calls"} & set(re.findall(r"\w+", ask().model_dump_json()))
+    assert "others" not in Completion(text="", model="m").model_dump()
 
 
 async def test_a_schema_goes_without_tools_and_logprobs_come_back(server, client):
