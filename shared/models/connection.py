@@ -1,7 +1,6 @@
 """Calling a model server of any kind, and saying what went wrong."""
 
 import json
-import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -59,7 +58,7 @@ class Connection(ABC):
                     async with awake_timeout(LOOKUP_TIMEOUT):
                         await response.aread()
                     raise self._refusal(model, response)
-                objects, patience = self._objects(response, math.inf, math.inf), first
+                objects, patience = self._objects(response), first
                 while True:
                     async with awake_timeout(patience):
                         line = await anext(objects, None)
@@ -73,7 +72,7 @@ class Connection(ABC):
             finally:
                 await response.aclose()
 
-    def _objects(self, response: httpx.Response, first: float, later: float) -> AsyncIterator[bytes]:
+    def _objects(self, response: httpx.Response) -> AsyncIterator[bytes]:
         return lines_of(response, None, None)
 
     async def _look_up[Shape: BaseModel](

@@ -1,6 +1,5 @@
 """The client for OpenAI-compatible servers, such as llama-server, vLLM, LM Studio and Ray Serve."""
 
-import asyncio
 import json
 import re
 from collections import defaultdict
@@ -146,19 +145,12 @@ class OpenAICompatible(StreamingServer):
                 if body is unlimited or model.owned_by not in (_VLLM, _RAY):
                     raise
 
-    async def _objects(self, response: httpx.Response, first: float, later: float) -> AsyncIterator[bytes]:
+    async def _objects(self, response: httpx.Response) -> AsyncIterator[bytes]:
         """The data of server-sent events. Keep-alive comments do not count as breaking the silence."""
-        lines, now = lines_of(response, None, None), asyncio.get_running_loop().time
-        deadline = now() + first
-        while True:
-            async with asyncio.timeout_at(deadline):
-                line = await anext(lines, None)
-            if line is None:
-                return
+        async for line in lines_of(response, None, None):
             field, _, data = line.partition(b":")
             if field == b"data" and data.strip() != b"[DONE]":
                 yield data
-                deadline = now() + later
             elif field == b"error":  # Older builds of llama-server.
                 yield b'{"error": %s}' % data
 
