@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # curl is for the health checks. The rest is for builds, which Landlock confines in a container.
 RUN apt-get update \
