@@ -3,7 +3,7 @@
 import io
 import tomllib
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,7 +11,6 @@ from shared.errors import InvalidInput, TooLarge, explain_problems
 
 MAX_FILE = 1_000_000
 _PASTED = {"\xa0": "a no-break space", "\u201c": "curly quotes", "```": "a code fence"}
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def expanded(path: str | Path) -> Path:
