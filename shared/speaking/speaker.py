@@ -5,12 +5,12 @@ import re
 from pydantic import JsonValue
 
 from shared.errors import ContextOverflow, Failed
-from shared.messages import Cue, Delivery, History, Performative, Reply, Sampling
+from shared.messages import Cue, Delivery, History, Message, Performative, Reply, Sampling
 from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, Turn
 from shared.personas import Persona
 from shared.settings import Settings
 from shared.speaking.decisions import Decision, read_decision
-from shared.speaking.script import Script, size_of
+from shared.speaking.script import AS_SYSTEM, Script, size_of
 
 TOKENS_PER_SENTENCE = 40
 # Old messages leave in blocks, so that the prompt's start, and with it the server's cache, seldom changes.
@@ -69,11 +69,15 @@ class Speaker:
                 seed=sampling.seed,
                 stop=sampling.stop,
             )
-            alone = not history.recap and all(past.id == delivery.subject for past in history.messages)
+            alone = not history.recap and not _spare(history, delivery)
             if alone or size_of(turns) + min(budget, context // 4) <= context:
                 try:
                     return prompt, await self._model.complete(prompt, on_text), history
-                except ContextOverflow:
+                except ContextOverflow as error:
+                    if alone and any(past.sender == AS_SYSTEM for past in history.messages):
+                        raise ContextOverflow(
+                            f"The system message counts, and is never cut. {error}"
+                        ) from error
                     if alone:
                         raise
             history = _shorter(history, delivery)
@@ -99,10 +103,15 @@ def spelled_out(completion: Completion) -> str:
     return "\n\nAnother sample:\n".join([text, *map(spelled_out, completion.others)])
 
 
+def _spare(history: History, delivery: Delivery) -> list[Message]:
+    """What may be left out: neither the caller's instructions, nor what a direction refers to."""
+    return [past for past in history.messages if past.sender != AS_SYSTEM and past.id != delivery.subject]
+
+
 def _shorter(history: History, delivery: Delivery) -> History:
-    """Drop the oldest messages. What sets the task goes last, and what a direction refers to never does."""
+    """Drop the oldest messages. What sets the task goes last."""
     said = history.messages
-    if not (spare := [past for past in said if past.id != delivery.subject]):
+    if not (spare := _spare(history, delivery)):
         return History(omitted=history.omitted + history.summarised, messages=said)
     middle = spare if history.recap else spare[2:]
     dropped = {past.id for past in middle[: _BLOCK if len(middle) >= 2 * _BLOCK else 2] or spare[-1:]}

@@ -190,6 +190,25 @@ async def test_the_oldest_turns_of_a_long_chat_are_left_out_unread(crew, say, mo
     assert (await recorded(crew))[0][:-1] == ["Be terse.", "B", "C", "D"]
 
 
+@pytest.mark.parametrize("model", ["agent-qwen", "team"])
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_system_message_that_does_not_fit_is_refused(crew, openai, model, stream):
+    crew.ollama.default = lambda request: (
+        (400, "the input length exceeds the context length") if "PELICAN" in text_of(request) else "Fine."
+    )
+    chat = [system("Answer PELICAN. " * 1500), user("One"), assistant("Two"), user("Three")]
+    with pytest.raises(APIStatusError, match="system message counts") as raised:
+        await openai.chat.completions.create(model=model, messages=chat, stream=stream)
+    assert raised.value.status_code == 413
+
+
+async def test_a_long_system_message_is_kept_and_the_history_gives_way(crew, say):
+    rules = "Answer PELICAN. " * 650
+    chat = await say(system(rules), user("One " * 400), assistant("Two"), user("Three"))
+    assert crew.ollama.chats[-1]["messages"][0]["content"].endswith(rules.strip())
+    assert "2 earlier message(s)" in chat[-1]["content"]
+
+
 async def test_a_turn_that_was_too_large_does_not_end_the_chat(crew, say):
     large = user("word " * 30_000)
     with pytest.raises(APIStatusError, match=r"413.*100,000"):
