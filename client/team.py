@@ -36,12 +36,16 @@ def run[Result](command: Coroutine[Any, Any, Result]) -> Result:
 async def started(
     settings: Settings, team: Team, members: list[Persona], *, models: bool, assume_yes: bool
 ) -> AsyncIterator[None]:
+    from client.setup.classifier import as_agreed
+    from client.setup.progress import Reporter
     from client.supervisor import services_running, warm_up
 
     settings.check_exposure()
     for member in members:  # Before any download, so that a taken port is not found out ten minutes later.
         listen(settings, member).close()
     warm_up()
+    if team.manager in members:
+        settings = as_agreed(settings, Reporter(err, assume_yes))
     async with AsyncExitStack() as stack:
         if models:
             from client.setup.ready import models_ready

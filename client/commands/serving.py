@@ -37,9 +37,12 @@ def up(yes: YesOption = False) -> None:
 
 def serve(
     member: Annotated[str, typer.Argument(metavar="ID", help="manager, an agent's id, or ollama.")],
+    yes: YesOption = False,
 ) -> None:
     """Run one service, for the Procfile and containers."""
     from client import service
+    from client.setup.classifier import as_agreed
+    from client.setup.progress import Reporter
     from shared.personas import load_team
     from shared.settings import load_settings
 
@@ -50,7 +53,9 @@ def serve(
 
         from client.setup.ready import serve_models
 
-        asyncio.run(serve_models(settings, team, err))
+        asyncio.run(serve_models(settings, team, err, assume_yes=yes))
     else:
         me = team.member(member)
+        if me == team.manager:
+            settings = as_agreed(settings, Reporter(err, yes))
         service.serve(settings, team, me, lambda: err.print(f"{me.id} is ready at {me.address}"))

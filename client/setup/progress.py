@@ -13,6 +13,10 @@ from shared.errors import HomecrewError
 from shared.text import one_line
 
 
+class Declined(HomecrewError):
+    pass
+
+
 @dataclass(frozen=True)
 class Reporter:
     console: Console
@@ -37,7 +41,7 @@ class Reporter:
         finally:
             signal.signal(signal.SIGINT, handler)
         if not agreed:
-            raise HomecrewError(
+            raise Declined(
                 "Nothing was downloaded. Run this again when you are ready, "
                 "or point OLLAMA_HOST at an Ollama that has a chat model."
             )

@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from rich.console import Console
 
+from client.setup.classifier import fetch_classifier
 from client.setup.progress import Reporter
 from client.setup.pull import library_models, pull_all
 from client.setup.runtime import is_running, ollama_running
 from client.setup.stock import Stock, roles_of
-from shared.errors import Unavailable
 from shared.http import local_client
 from shared.personas import Team
 from shared.settings import Settings
@@ -50,28 +50,15 @@ async def set_up(settings: Settings, team: Team, console: Console, *, assume_yes
         if named := library_models([role for role in roles if role.chosen]):
             await pull_all(named, settings, reporter)
         async with models_ready(settings, team, console, assume_yes=assume_yes):
-            await _fetch_classifier(settings, reporter)
+            await fetch_classifier(settings, reporter)
             reporter.say("The models are ready.")
 
 
-async def _fetch_classifier(settings: Settings, reporter: Reporter) -> None:
-    from shared.moderation import encoder
-
-    if not settings.classifier or encoder.is_downloaded(settings):
-        return
-    try:
-        with reporter.working(f"Downloading {encoder.REPOSITORY} (24 MB) for moderation."):
-            await encoder.ensure_encoder(settings)
-    except Unavailable as error:
-        # The team works without it, and the manager tries again.
-        reporter.say(str(error))
-
-
-async def serve_models(settings: Settings, team: Team, console: Console) -> None:
+async def serve_models(settings: Settings, team: Team, console: Console, *, assume_yes: bool = False) -> None:
     """Keep the models ready until a signal to stop, which also interrupts the set-up."""
 
     async def serve() -> None:
-        async with models_ready(settings, team, console, assume_yes=False):
+        async with models_ready(settings, team, console, assume_yes=assume_yes):
             Reporter(console).say("The models are ready.")
             await asyncio.Event().wait()
 
