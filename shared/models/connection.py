@@ -89,10 +89,11 @@ class Connection(ABC):
             raise self._refusal(model or "", response)
         raise self._foreign(f" (HTTP {response.status_code})")
 
-    def _overflow(self, model: str) -> ContextOverflow:
+    def _overflow(self, model: str, cut_to: int = 0) -> ContextOverflow:
         size = f" of {self._facts[model].context:,} tokens" if model in self._facts else ""
+        cut = f", and the server read only {cut_to:,} tokens of it" if cut_to else ""
         return ContextOverflow(
-            f"The message does not fit in {model}'s context{size}. {self._advice.overflow}"
+            f"The message does not fit in {model}'s context{size}{cut}. {self._advice.overflow}"
         )
 
     def _foreign(self, detail: str = "") -> Failed:

@@ -10,6 +10,7 @@ import httpx
 from shared.errors import Failed
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, estimate_tokens
 from shared.models.connection import Connection
+from shared.models.cuts import was_cut
 from shared.models.sample import Cost, Ending, Piece, Sample
 from shared.settings import Settings
 
@@ -65,8 +66,8 @@ class StreamingServer(Connection):
         hold = free and ("thinking" in facts.capabilities if known is None else known)
         samples = [Sample(None if place else on_text, hold=hold) for place in range(prompt.samples)]
         cost = await self._read(facts, prompt, samples)
-        if cost.prompt_tokens >= facts.context:  # Some servers cut the prompt whatever they are told.
-            raise self._overflow(name)
+        if was_cut(prompt, cost.prompt_tokens, facts.context):  # Some do, whatever they are told.
+            raise self._overflow(name, cut_to=cost.prompt_tokens)
         completions = []
         for sample in samples:
             if (ending := sample.ending) is None:
