@@ -51,6 +51,8 @@ class Completion(BaseModel):
     model: str
     # The token limit or the context ended it, so the text is not whole.
     cut_off: bool = False
+    # It was cut off because it only repeated itself, and the repeats are left out of the text.
+    looped: bool = Field(default=False, exclude_if=not_)
     tool_calls: list[ToolCall] = []
     # The log probabilities of the likeliest first tokens, where asked for and given.
     first_token_logprobs: dict[str, float] = {}

@@ -45,10 +45,10 @@ class Connection(ABC):
         self._key = key
         self._facts: dict[str, ModelFacts] = {}
 
-    async def lines(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
+    async def lines(self, path: str, body: dict[str, Any], url: str = "") -> AsyncGenerator[dict[str, Any]]:
         """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
         model = str(body.get("model"))
-        request = request_for("POST", f"{self.url}{path}", json.dumps(body), bearer(self._key))
+        request = request_for("POST", f"{url or self.url}{path}", json.dumps(body), bearer(self._key))
         first, later = self._settings.first_token_timeout, self._settings.silence_timeout
         with self._translated():
             async with awake_timeout(first):
@@ -76,12 +76,12 @@ class Connection(ABC):
         return lines_of(response, None, None)
 
     async def _look_up[Shape: BaseModel](
-        self, url: str, shape: type[Shape], model: str | None = None
+        self, url: str, shape: type[Shape], model: str | None = None, patience: float = LOOKUP_TIMEOUT
     ) -> Shape:
         """A short answer: about the server, or about one model."""
         method, body = ("POST", {"model": model}) if model else ("GET", None)
         with self._translated():
-            async with awake_timeout(LOOKUP_TIMEOUT):
+            async with awake_timeout(patience):
                 response = await self._http.request(method, url, json=body, headers=bearer(self._key))
             if response.is_success:
                 return shape.model_validate_json(response.content)
@@ -117,6 +117,11 @@ class Connection(ABC):
             return ModelMissing(f"The model {model} is not installed. {self._advice.missing}")
         if "tool call" in cause and status == 500:  # The rest is the model's own text, never moderated.
             return broken_call(model)
+        if "Context size has been exceeded" in cause:  # llama-server's slots share one context.
+            return Unavailable(
+                f"{self._title} is busy: the calls that ran at once filled its context. "
+                "Try again, or lower HOMECREW_PARALLEL."
+            )
         if overflows:
             return self._overflow(model)
         if status in (429, 503):

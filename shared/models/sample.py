@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from shared.models.chat import Completion, OnText, ToolCall
+from shared.models.loops import LoopWatch
 from shared.models.thinking import Answer
 
 
@@ -44,7 +45,8 @@ class Cost:
 
 
 class Sample:
-    def __init__(self, on_text: OnText | None, *, hold: bool) -> None:
+    def __init__(self, request: str, on_text: OnText | None, *, hold: bool) -> None:
+        self._loop = LoopWatch(request)
         self.answer = Answer(on_text, hold=hold)
         self.ending: Ending | None = None
         self.aside = 0
@@ -56,16 +58,27 @@ class Sample:
     def size(self) -> int:
         return self.answer.size + self.aside
 
+    @property
+    def loops(self) -> bool:
+        return self._loop.surplus > 0
+
+    @property
+    def is_whole(self) -> bool:
+        return self.ending is not None and not (self.ending.cut_off or self.loops)
+
     def add(self, piece: Piece) -> None:
+        self.pieces += 1
+        if self.loops:  # The server goes on with it while other samples are being written.
+            return
         if piece.text and not self.answer.size:
             self._logprobs = piece.logprobs
         self.aside += len(piece.aside)
-        self.pieces += bool(piece.text or piece.aside)
         self.answer.add(piece.text)
+        self._loop.add(piece.text)
 
-    def completion(self, model: str, ending: Ending, *, began_in_thought: bool) -> Completion | None:
+    def completion(self, model: str, *, began_in_thought: bool) -> Completion | None:
         """None where the model did nothing but think."""
-        text = self.answer.text
+        text, ending = self.answer.text, Ending(True, []) if self.loops or not self.ending else self.ending
         is_all = text == self.answer.written
         if began_in_thought and ending.cut_off and is_all:
             return None
@@ -74,9 +87,10 @@ class Sample:
         # After a thought in the text, they are those of the thought's first token.
         first = self._logprobs[:1] if is_all else []
         return Completion(
-            text=text,
+            text=text[: len(text) - self._loop.surplus] or text,
             model=model,
             cut_off=ending.cut_off,
+            looped=self.loops,
             tool_calls=ending.tool_calls,
             first_token_logprobs={t.token: t.logprob for one in first for t in (one, *one.top_logprobs)},
         )

@@ -64,19 +64,20 @@ class StreamingServer(Connection):
         free = not prompt.json_schema and prompt.turns[-1].role != "assistant"
         known = self._begins_in_thought.get(name)
         hold = free and ("thinking" in facts.capabilities if known is None else known)
-        samples = [Sample(None if place else on_text, hold=hold) for place in range(prompt.samples)]
+        request = next((turn.content for turn in reversed(prompt.turns) if turn.role == "user"), "")
+        samples = [Sample(request, None if place else on_text, hold=hold) for place in range(prompt.samples)]
         cost = await self._read(facts, prompt, samples)
         if was_cut(prompt, cost.prompt_tokens, facts.context):  # Some do, whatever they are told.
             raise self._overflow(name, cut_to=cost.prompt_tokens)
         completions = []
         for sample in samples:
-            if (ending := sample.ending) is None:
+            if not (sample.ending or sample.loops):
                 continue
-            if free and (sample.answer.began_in_thought or not ending.cut_off):
+            if free and (sample.answer.began_in_thought or sample.is_whole):
                 self._begins_in_thought[name] = sample.answer.began_in_thought
-            if sample.answer.thought or (sample.aside and not ending.tool_calls):
+            if sample.answer.thought or (sample.aside and not (sample.ending and sample.ending.tool_calls)):
                 self._thinkers.add(name)
-            if completion := sample.completion(name, ending, began_in_thought=bool(free and known)):
+            if completion := sample.completion(name, began_in_thought=bool(free and known)):
                 sample.answer.release()
                 completion.cut_off |= cost.shifted
                 completions.append(completion)
@@ -107,7 +108,7 @@ class StreamingServer(Connection):
                     sample.add(event)
                     if cancelled := _only_stragglers_are_left(samples):
                         break
-        if not any(sample.ending for sample in samples):
+        if not any(sample.ending or sample.loops for sample in samples):
             raise Failed(
                 f"{facts.name} stopped before its reply was complete, as it does when it repeats itself. "
                 "Try again, or use a larger model."
@@ -129,9 +130,10 @@ def _samples(prompt: Prompt, facts: ModelFacts) -> int:
 
 
 def _only_stragglers_are_left(samples: list[Sample]) -> bool:
-    whole = [one.size for one in samples if one.ending and not one.ending.cut_off]
-    running = [one.size for one in samples if not one.ending]
-    return 2 * len(whole) >= len(samples) and bool(running) and min(running) > 2 * max(whole) + _GRACE
+    whole = [one.size for one in samples if one.is_whole]
+    if not (running := [one.size for one in samples if not (one.ending or one.loops)]):
+        return True
+    return 2 * len(whole) >= len(samples) and min(running) > 2 * max(whole) + _GRACE
 
 
 def _until(stop: list[str], completion: Completion) -> Completion:

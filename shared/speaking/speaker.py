@@ -125,7 +125,9 @@ def _with_notes(
     """Say, in the text and in the metadata, where a reply is less than it seems."""
     text, note = completion.text.strip(), ""
     notes: dict[str, JsonValue] = {}
-    if completion.cut_off and delivery.cue and delivery.cue.sentences:
+    if completion.looped:
+        note = "\n\n[This reply was stopped because it only repeated itself.]"
+    elif completion.cut_off and delivery.cue and delivery.cue.sentences:
         whole = _WHOLE_SENTENCES.match(text + " ")
         text, note = whole[0] if whole else text, " [cut short]"
     elif completion.cut_off and not (delivery.sampling and delivery.sampling.max_tokens):

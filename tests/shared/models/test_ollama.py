@@ -93,7 +93,7 @@ async def test_a_model_that_only_thinks_gets_one_more_try(ollama, client):
 @pytest.mark.parametrize(
     ("answer", "kind", "text"),
     [
-        ([chunk("again " * 100)] * 100, Failed, "token limit"),
+        ([chunk(f"again {number} " * 50) for number in range(100)], Failed, "token limit"),
         ([b"<html>\n"], Failed, "does not answer as Ollama"),
         ([chunk("Wrong"), last_chunk(prompt_eval_count=4096)], ContextOverflow, "4,096 tokens"),
         ((500, "llama-server binary not found"), Failed, "Reinstall"),
