@@ -66,7 +66,7 @@ def install(source: str | None) -> None:
     if source:
         _pip(python, "--force-reinstall", source if "://" in source else Path(source).resolve())
     else:
-        _pip(python, "--force-reinstall", "--constraint", ROOT / "requirements.txt", ROOT)
+        _pip(python, "--force-reinstall", "--requirement", ROOT / "requirements.txt", ROOT)
     if not command.exists():
         sys.exit(f"{source} has no `homecrew` command. Check that it is Homecrew.")
     link.parent.mkdir(parents=True, exist_ok=True)
@@ -120,7 +120,9 @@ def _fetched(version: str, downloads: Path) -> Path:
         with tempfile.TemporaryDirectory(dir=downloads) as scratch:
             helper = Path(scratch, "venv/bin/python")
             _do(f"Creating {scratch}", sys.executable, "-m", "venv", helper.parent.parent)
-            _pip(helper, "--constraint", ROOT / "requirements.txt", "py-rattler")
+            # Not as a constraint, under which pip calls a missing build a conflict of versions.
+            pinned = re.search(r"^py-rattler==\S+", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+            _pip(helper, pinned[0] if pinned else "py-rattler")
             spec = f"python {version}.* *_cp{version.replace('.', '')}"
             _do(f"Getting Python {version}", helper, "-I", "-c", _FETCH, spec, prefix, f"{scratch}/packages")
         whole.touch()

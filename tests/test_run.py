@@ -114,6 +114,13 @@ def test_a_failed_install_names_its_cause(project):
         assert process.returncode == 1
 
 
+def test_a_missing_build_is_named_while_getting_python_too(project):
+    (project / ".python-version").write_text("3.13\n")
+    (project / "requirements.txt").write_text("py-rattler==0.0.0.1\n")
+    message = start(project, OURS, PIP_NO_INDEX="1").communicate()[1]
+    assert "has no build of py-rattler==0.0.0.1" in message.splitlines()[-1]
+
+
 def test_the_command_is_installed_from_the_checkout_a_wheel_or_git(project, tmp_path):
     need(shutil.which("git"), "git")
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
