@@ -1,6 +1,9 @@
 """Masking private keys and access tokens. Placeholders and ordinary code stay as they are."""
 
 import re
+from urllib.parse import unquote
+
+from shared.moderation.randomness import is_random
 
 MASK = "[secret masked]"
 
@@ -16,8 +19,11 @@ _PRIVATE_KEY = re.compile(
 _TOKEN = re.compile(
     r"""(?x)(?<![\w-])(?:
       (?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|dop_v1_|shpat_|gsk_|whsec_|[sr]k_(?:live|test)_
-        |sk-|xox[abeprs]-|xapp-|AIza|GOCSPX-|ya29\.|dckr_pat_|AGE-SECRET-KEY-)(?P<body>[\w-]{20,}+)
+        |sk-|xox[abeprs]-|xapp-|AIza|GOCSPX-|ya29\.|dckr_pat_|AGE-SECRET-KEY-
+        |shp(?:ss|ca|pa)_|do[or]_v1_|lin_api_|PMAK-|glsa_|glrt-|sq0(?:atp|csp)-|hv[sb]\.|dp\.pt\.|pplx-|xai-|r8_
+        |pscale_(?:tkn|pw)_|sntry[su]_|xkeysib-|ATATT3|ntn_|sbp_|tskey-|rubygems_)(?P<body>[\w-]{20,}+)
     | (?:AKIA|ASIA)(?P<aws>[A-Z0-9]{16})\b
+    | \d{8,10}:AA(?P<telegram>[\w-]{33})(?![\w-])
     | (?:SG\.[\w-]{16,}+|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+)\.(?P<signature>[\w-]{16,}+)
     )""",
     re.ASCII,
@@ -25,13 +31,19 @@ _TOKEN = re.compile(
 # Secrets known only by where they stand.
 _NAMED = re.compile(
     r"""(?xi)(?:
-      (?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)["']?\ {0,3}[:=]\ {0,3}["']?
+      (?:secret|token|passw(?:or)?d|passphrase|(?:api|access|account|secret|private|signing|encryption)[_-]?key)
+      ["']?\]?(?::\ &?str(?:ing)?)?\ {0,3}(?::=|=>|[:=])\ {0,3}["']?
     | \b(?:bearer|authorization:\ (?:basic|token))\ | hooks\.slack\.com/services/
     )(?P<secret>[a-z0-9+/_.~-]{20,}+=*+)(?![(\[])"""
 )
 _IN_URL = re.compile(r"://[^\s:/@]{0,100}+:(?P<secret>[^\s/@${}<>]{10,200}+)@")
 _PLACEHOLDER = re.compile(r"(?i)example|your[_-]|placeholder|changeme|redacted|[_-]here\b|x{6}|0{8}")
-_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_LOWER_NAME = re.compile(r"[a-z]++\d{0,3}+(?>(?:[_-][a-z]++\d{0,3}+)*)")
+_JOINED_WORDS = re.compile(r"[^\W_]{1,15}+(?:[_-]++[^\W_]{1,15}+){2,}+_?")
+_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
+_LONG_PIECE = re.compile(r"[^\W_]{16,}+")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OFTEN_AN_ID = re.compile(r"(?i)token|secret(?![_-]?key)")
 
 
 def mask(text: str) -> str:
@@ -50,13 +62,19 @@ def _mask_key(found: re.Match[str]) -> str:
 
 
 def _mask_token(found: re.Match[str]) -> str:
-    body = found["body"] or found["aws"] or found["signature"]
-    is_name = re.fullmatch(r"[a-z]++\d{0,3}+(?>(?:[_-][a-z]++\d{0,3}+)*)", body)
+    body = found["body"] or found["aws"] or found["telegram"] or found["signature"]
+    # The prefix is evidence, so only what is plainly a name is spared.
+    is_name = _LOWER_NAME.fullmatch(body) or (_JOINED_WORDS.fullmatch(body) and not is_random(body))
     return found[0] if is_name or len(set(body)) < 6 or _PLACEHOLDER.search(body) else MASK
 
 
 def _mask_named(found: re.Match[str]) -> str:
-    """A name or a path is made of words. A secret keeps changing between letters, capitals and digits."""
-    secret = found["secret"]
-    is_random = len(_PART.findall(secret)) * 3.6 > len(secret) and re.search(r"\d|[a-z][A-Z]", secret)
-    return _without_secret(found) if is_random and not _PLACEHOLDER.search(secret) else found[0]
+    secret, lead = found["secret"], found.string[found.start() : found.start("secret")]
+    if _UUID.fullmatch(secret):
+        # It is an id, unless it stands where nothing but a credential does.
+        is_secret = not _OFTEN_AN_ID.match(lead)
+    elif _ATTRIBUTE.fullmatch(secret) and not lead.endswith(("'", '"')):
+        is_secret = any(map(is_random, _LONG_PIECE.findall(secret)))
+    else:
+        is_secret = is_random(unquote(secret))
+    return _without_secret(found) if is_secret and not _PLACEHOLDER.search(secret) else found[0]
