@@ -71,7 +71,7 @@ async def test_a_build_uses_no_tool_call_that_moderation_has_not_read(first, tam
     call = ToolCall(name="write_file", arguments={"path": "twice.py", "content": f"# {RUDE}"})
     tamper(lambda reply: reply.completion.tool_calls.append(call))
     team = await Builder(first).needs("python")
-    assert "shut down" in (await team.build(agents={"generate": "agent-qwen"}))["error"]
+    assert "Moderation withheld" in (await team.build(agents={"generate": "agent-qwen"}))["error"]
     assert not (team.folder() / "twice.py").exists()
 
 
