@@ -45,6 +45,9 @@ class Settings(BaseModel):
 
     ollama_host: OllamaUrl = Field("http://127.0.0.1:11434", alias="OLLAMA_HOST")
     ollama_api_base: OllamaUrl | None = Field(None, alias="OLLAMA_API_BASE")
+    engine: Annotated[Literal["auto", "builtin", "ollama"], BeforeValidator(str.lower)] = Field(
+        "auto", alias="HOMECREW_ENGINE"
+    )
     server: OllamaUrl | None = Field(None, alias="HOMECREW_SERVER")
     server_key: Secret | None = Field(None, alias="HOMECREW_SERVER_KEY", repr=False)
     model: str | None = Field(None, alias="HOMECREW_MODEL")

@@ -1,10 +1,12 @@
-"""Real Ollama and a real small model, fetched once a test run the way a user's first run fetches them."""
+"""The real engine, the real Ollama and a small model, fetched once a test run as a first run fetches them."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+from client.engine.store import Store
+from shared.models.sources import source_of
 from tests.crew import MEMBERS, free_ports
 from tests.needs import need
 
@@ -37,23 +39,23 @@ def bare_machine(home):
     return _OUTSIDE | own_ports() | {"PATH": path, "HOMECREW_HOME": str(home), "HOMECREW_CLASSIFIER": "off"}
 
 
-def machine_with_model(tmp_path_factory):
-    """The environment after `homecrew models setup`."""
+def machine_with_model(tmp_path_factory, engine="builtin"):
+    """The environment after `homecrew models setup`. Ollama gets the file that was made for the engine."""
     need_downloads()
-    home = tmp_path_factory.mktemp("home")
+    home, base = tmp_path_factory.mktemp("home"), tmp_path_factory.getbasetemp()
     environ = bare_machine(home) | {
-        "HOMECREW_CACHE": str(tmp_path_factory.getbasetemp() / "real-cache"),
+        # One for all test processes, so that the model is converted once.
+        "HOMECREW_CACHE": str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "real-cache"),
         "HOMECREW_MODEL": MODEL,
         "HOMECREW_REPLY_TOKENS": "32",
     }
     subprocess.run([HOMECREW, "models", "setup"], env=environ, cwd=home, check=True, timeout=900)
+    if engine == "ollama":
+        environ |= {"HOMECREW_ENGINE": engine, "OLLAMA_MODELS": str(home / "ollama-models")}
+        subprocess.run([HOMECREW, "models", "setup"], env=environ, cwd=home, check=True, timeout=900)
     return environ
 
 
 def gguf_of(environ):
-    """The imported model as a GGUF file, which is how Ollama stores it."""
-    for blob in Path(environ["HOMECREW_CACHE"], "models/blobs").iterdir():
-        with blob.open("rb") as file:
-            if file.read(4) == b"GGUF":
-                return blob
-    raise AssertionError("Ollama holds no GGUF file.")
+    [path] = Store(Path(environ["HOMECREW_CACHE"])).models()[source_of(MODEL).name]
+    return path

@@ -62,7 +62,7 @@ def as_script(services, folder):
 def test_the_files_own_commands_and_settings_answer_curl(tmp_path, tmp_path_factory, token):
     need(all(map(shutil.which, ["unshare", "ip", "curl"])), "unshare, ip and curl")
     need(subprocess.run([*PRIVATE, "true"]).returncode == 0, "user namespaces")
-    machine = machine_with_model(tmp_path_factory)
+    machine = machine_with_model(tmp_path_factory, "ollama")
     services = compose_services(
         HOMECREW_MODEL=str(gguf_of(machine)),
         HOMECREW_TOKEN=token,

@@ -1,4 +1,4 @@
-"""From no Ollama to an exchange through the real services, on a real model."""
+"""From an empty cache to an exchange through the real services, on a real model."""
 
 import json
 import socket
@@ -16,9 +16,9 @@ from shared.settings import load_settings
 from tests.real_ollama import HOMECREW, MODEL, gguf_of, machine_with_model
 
 
-@pytest.fixture
-def environ(tmp_path_factory):
-    environ = machine_with_model(tmp_path_factory)
+@pytest.fixture(params=["builtin", "ollama"])
+def environ(request, tmp_path_factory):
+    environ = machine_with_model(tmp_path_factory, request.param)
     # From here on there is no network: the address of Hugging Face is a closed port.
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -42,6 +42,8 @@ def test_a_question_is_answered_and_recorded_offline_and_nothing_is_left_running
     assert reply["content"].strip().splitlines()[0].strip() in recording.read_text()
     for port in (environ["MANAGER_PORT"], environ["OLLAMA_HOST"].partition(":")[2]):
         socket.create_server(("127.0.0.1", int(port))).close()
+    logs = {path.name for path in Path(environ["HOMECREW_HOME"]).glob("logs/*.log")}
+    assert ("engine.log" in logs) != ("ollama.log" in logs)
 
 
 def test_doctor_gets_a_real_token(environ):
@@ -52,6 +54,7 @@ def test_doctor_gets_a_real_token(environ):
     assert f"{source_of(MODEL).name} answers" in findings["model of manager"]
 
 
+@pytest.mark.parametrize("environ", ["ollama"], indirect=True)
 async def test_a_gguf_whose_template_ollama_does_not_detect_is_imported_with_one(environ, tmp_path):
     gguf = tmp_path / "undetected.gguf"
     gguf.write_bytes(gguf_of(environ).read_bytes().replace(b".chat_template", b".chat_temp1ate"))

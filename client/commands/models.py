@@ -9,7 +9,7 @@ from client.terminal import YesOption, err
 
 
 def setup(yes: YesOption = False) -> None:
-    """Get Ollama and every model that the settings name, or a starter. After this, all works offline."""
+    """Get every model that the settings name, or a starter. After this, all works offline."""
     from client.setup.ready import set_up
     from shared.personas import load_team
     from shared.settings import load_settings
@@ -27,7 +27,7 @@ def pull(
     """Fetch the personas' own models from Ollama's library."""
     from client.setup.progress import Reporter
     from client.setup.pull import library_models, pull_all
-    from client.setup.stock import roles_of
+    from client.setup.roles import roles_of
     from shared.personas import load_team
     from shared.settings import load_settings
 

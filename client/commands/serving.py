@@ -36,7 +36,12 @@ def up(yes: YesOption = False) -> None:
 
 
 def serve(
-    member: Annotated[str, typer.Argument(metavar="ID", help="manager, an agent's id, or ollama.")],
+    member: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", help="manager, an agent's id, or ollama for the model server of either kind."
+        ),
+    ],
     yes: YesOption = False,
 ) -> None:
     """Run one service, for the Procfile and containers."""

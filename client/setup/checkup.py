@@ -9,15 +9,17 @@ from dataclasses import dataclass
 
 import httpx
 
+from client.engine.store import Store
+from client.setup.engines import built_in_running, uses_built_in
+from client.setup.install import has_own_models
 from client.setup.progress import Reporter
+from client.setup.roles import Role, roles_of
 from client.setup.runtime import can_start_at, installed_ollama, is_running, ollama_running
-from client.setup.stock import Role, roles_of
 from client.team import connected
 from shared.errors import Conflict, HomecrewError, InvalidInput, Unavailable
 from shared.http import bearer, error_text, local_client
 from shared.models.chat import Prompt, Turn
 from shared.models.choice import RoleModel, installed_as
-from shared.models.ollama import Ollama
 from shared.models.server import ModelServer
 from shared.models.servers import server_for
 from shared.moderation import encoder
@@ -62,14 +64,14 @@ async def examine(reporter: Reporter, *, builds: bool = False) -> AsyncIterator[
             if not role.on_ollama:  # One by one, since each may have a key of its own.
                 yield await _model(role, server_for(role.persona, http, settings), {})
         for url in dict.fromkeys(role.server for role in roles if role.on_ollama):
+            served = [role for role in roles if role.server == url]
             async with AsyncExitStack() as started:
-                server = await _server(url, settings, http, reporter, started)
-                yield server
-                if server.ok:
-                    ollama, tried = Ollama(url, http, settings), dict[str, str]()
-                    for role in roles:
-                        if role.server == url:
-                            yield await _model(role, ollama, tried)
+                finding = await _server(served, settings, http, reporter, started)
+                yield finding
+                if finding.ok:
+                    server, tried = server_for(served[0].persona, http, settings), dict[str, str]()
+                    for role in served:
+                        yield await _model(role, server, tried)
     if builds:
         for finding in await _builds(settings):
             yield finding
@@ -143,9 +145,20 @@ async def _port(persona: Persona, team: Team, settings: Settings, http: httpx.As
 
 
 async def _server(
-    url: str, settings: Settings, http: httpx.AsyncClient, reporter: Reporter, started: AsyncExitStack
+    roles: list[Role],
+    settings: Settings,
+    http: httpx.AsyncClient,
+    reporter: Reporter,
+    started: AsyncExitStack,
 ) -> Finding:
+    url, check = roles[0].server, "ollama"
     try:
+        if url == settings.ollama_url and await uses_built_in(settings, http):
+            check = "engine"
+            if not (Store(settings.cache_dir).models() or has_own_models(settings.cache_dir)):
+                raise Unavailable("No chat model is installed. Run `homecrew models setup`.")
+            await started.enter_async_context(built_in_running(settings, roles, http, reporter))
+            return Finding(check, True, "the built-in engine starts when it is needed")
         if await is_running(url, http):
             return Finding("ollama", True, f"running at {url}")
         if url != settings.ollama_url:
@@ -156,7 +169,7 @@ async def _server(
         await started.enter_async_context(ollama_running(settings, http, reporter))
         return Finding("ollama", True, f"{program} starts when it is needed")
     except HomecrewError as error:
-        return Finding("ollama", False, str(error))
+        return Finding(check, False, str(error))
 
 
 async def _model(role: Role, server: ModelServer, tried: dict[str, str]) -> Finding:

@@ -15,7 +15,7 @@ from huggingface_hub.utils import build_hf_headers, httpx  # type: ignore[attr-d
 from rich.filesize import decimal
 
 from client.setup.progress import Reporter
-from client.setup.weights import Blob, model_files
+from client.setup.weights import model_files, sha256_of
 from shared.errors import Failed, NotFound, Unavailable
 from shared.settings import Settings
 
@@ -86,7 +86,7 @@ class Download:
             files.append(RemoteFile(name, url, facts.size, facts.etag, path))
         return files
 
-    async def fetch(self, reporter: Reporter, description: str) -> dict[str, Blob]:
+    async def fetch(self, reporter: Reporter, description: str) -> dict[str, Path]:
         self._folder.mkdir(parents=True, exist_ok=True)
         total = sum(file.size for file in self.files)
         if wanted := [file for file in self.files if not file.path.exists()]:
@@ -116,7 +116,7 @@ class Download:
             return {file.name: await _checked(file) for file in self.files}
 
     def discard(self) -> None:
-        """Once Ollama has the model, ours is a second copy."""
+        """Once the model is installed, what is left here is a second copy."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
@@ -158,9 +158,9 @@ async def _append_rest(http: httpx.AsyncClient, file: RemoteFile, advance: Calla
                 advance(output.write(piece))
 
 
-async def _checked(file: RemoteFile) -> Blob:
-    blob = await Blob.of(file.path)
-    if file.bytes_here() != file.size or (len(file.etag) == len(blob.sha256) and file.etag != blob.sha256):
+async def _checked(file: RemoteFile) -> Path:
+    digest = await sha256_of(file.path)
+    if file.bytes_here() != file.size or (len(file.etag) == len(digest) and file.etag != digest):
         file.path.unlink()
         raise Failed(f"{file.name} does not match its checksum, and was removed. Run this again.")
-    return blob
+    return file.path

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from client.setup.importing import PATIENCE_SECONDS
 from client.setup.progress import Reporter
+from client.setup.roles import Role
 from client.setup.runtime import ollama_running
-from client.setup.stock import Role
 from shared.datafiles import validated
 from shared.downloads import downloading
 from shared.errors import Failed, HomecrewError

@@ -1,11 +1,10 @@
 """The models offered to a machine that has none, best first."""
 
 import os
-import platform
-import shutil
 from dataclasses import dataclass
 
-import psutil
+from client.setup.install import SMALLEST_CARD
+from shared.models.hardware import apple_memory, main_memory, nvidia_memory
 
 GB = 10**9
 
@@ -14,39 +13,39 @@ GB = 10**9
 class Machine:
     memory: int
     cores: int
-    gpu: bool
+    # The memory of the GPU that will run the model.
+    gpu: int = 0
 
 
 @dataclass(frozen=True)
 class Starter:
     setting: str
-    # A machine sold with 16 GB reports a little less, hence the odd figures.
+    # To hold it whole with its context. A card sold with 8 GB reports a little less, hence the odd figures.
+    gpu: float = 0
+    # Without a GPU: the memory, and the cores below which it is too slow to work with.
     memory: int = 0
-    # Without a GPU, fewer cores than this make the model too slow to work with.
     cores: int = 0
     licence: str = "Apache-2.0"
 
+    def suits(self, machine: Machine) -> bool:
+        if machine.gpu:
+            return machine.gpu >= self.gpu
+        return machine.memory >= self.memory and machine.cores >= self.cores
+
 
 STARTERS = (
-    Starter("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF:Q4_K_M", memory=15 * GB, cores=16),
-    Starter("unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M", memory=11 * GB, cores=4),
-    Starter("Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF:Q8_0"),
-    Starter("HuggingFaceTB/SmolLM2-1.7B-Instruct"),
+    Starter("Qwen/Qwen2.5-Coder-7B-Instruct-GGUF:Q4_K_M", gpu=7.5 * GB, memory=15 * GB, cores=16),
+    Starter("unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M", gpu=5.9 * GB, memory=11 * GB, cores=4),
+    Starter("ggml-org/SmolLM3-3B-GGUF:Q4_K_M"),
+    # The same, for a mirror that has only its weights. Q4_0 takes seconds to make, and Q4_K_M minutes.
+    Starter("HuggingFaceTB/SmolLM3-3B:Q4_0"),
 )
 
 
-def this_machine() -> Machine:
-    apple_silicon = (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    return Machine(
-        memory=psutil.virtual_memory().total,
-        cores=os.cpu_count() or 1,
-        gpu=apple_silicon or shutil.which("nvidia-smi") is not None,
-    )
+def this_machine(*, built_in: bool) -> Machine:
+    card = 0 if built_in or nvidia_memory() < SMALLEST_CARD else nvidia_memory()
+    return Machine(memory=main_memory(), cores=os.process_cpu_count() or 1, gpu=apple_memory() or card)
 
 
 def starters_for(machine: Machine) -> list[Starter]:
-    return [
-        starter
-        for starter in STARTERS
-        if machine.memory >= starter.memory and (machine.gpu or machine.cores >= starter.cores)
-    ]
+    return [starter for starter in STARTERS if starter.suits(machine)]

@@ -1,4 +1,4 @@
-"""The chat template of an imported model. Ollama recognises few, and runs the rest with none."""
+"""The chat template of a model in an Ollama before 0.30, which recognises few and runs the rest with none."""
 
 from typing import Any
 
@@ -17,39 +17,44 @@ class Imported(BaseModel):
     model_info: dict[str, Any] = {}
 
 
-def _format(before_role: str, after_role: str, end: str, stop: list[str]) -> dict[str, Any]:
+def _format(
+    before_role: str, after_role: str, end: str, stop: list[str], opening: str = ""
+) -> dict[str, Any]:
     # Unlike Ollama's stock templates, this leaves a last turn by the assistant open, to be continued.
     template = (
         "{{- range $i, $_ := .Messages }}{{ $last := eq (len (slice $.Messages $i)) 1 }}"
-        + (before_role + "{{ .Role }}" + after_role + "{{ .Content }}")
+        + (before_role + "{{ .Role }}" + after_role)
+        + ('{{ if eq .Role "assistant" }}' + opening + "{{ end }}{{ .Content }}")
         + ("{{ if not $last }}" + end)
-        + ('{{ else if ne .Role "assistant" }}' + end + before_role + "assistant" + after_role)
+        + ('{{ else if ne .Role "assistant" }}' + end + before_role + "assistant" + after_role + opening)
         + "{{ end }}{{ end }}"
     )
     return {"template": template, "parameters": {"stop": stop}}
 
 
-# A chat model's end-of-text token gives its format away.
-_BY_END_TOKEN = {
-    "<|im_end|>": _format("<|im_start|>", "\n", "<|im_end|>\n", ["<|im_start|>", "<|im_end|>"]),
-    "<|eot_id|>": _format(
-        "<|start_header_id|>", "<|end_header_id|>\n\n", "<|eot_id|>", ["<|start_header_id|>", "<|eot_id|>"]
-    ),
-}
+_CHATML = ("<|im_start|>", "\n", "<|im_end|>\n", ["<|im_start|>", "<|im_end|>"])
+_LLAMA = ("<|start_header_id|>", "<|end_header_id|>\n\n", "<|eot_id|>", ["<|start_header_id|>", "<|eot_id|>"])
+_GRANITE = ("<|start_of_role|>", "<|end_of_role|>", "<|end_of_text|>\n", ["<|start_of_role|>"])
+# What Qwen3's and SmolLM3's own templates write when they are told not to think.
+_NO_THOUGHT = "<think>\n\n</think>\n\n"
 
 
-def chat_format(model: Imported, source: str) -> dict[str, Any]:
-    """What to add to the request that creates the model."""
+def chat_format(model: Imported, source: str, own_template: str = "") -> dict[str, Any]:
+    """What to add to the request that creates the model. Its special tokens give its format away."""
     if "\nRENDERER " in model.modelfile:
         return {}
     tokens = model.model_info.get("tokenizer.ggml.tokens") or []
     end_token = dict(enumerate(tokens)).get(model.model_info.get("tokenizer.ggml.eos_token_id", -1))
     # Phi-4 shares ChatML's end token and lays its turns out differently.
-    if end_token in _BY_END_TOKEN and "<|im_sep|>" not in tokens:
-        return _BY_END_TOKEN[end_token]
+    if end_token == "<|im_end|>" and "<|im_sep|>" not in tokens:
+        return _format(*_CHATML, opening=_NO_THOUGHT if "enable_thinking" in own_template else "")
+    if end_token == "<|eot_id|>":
+        return _format(*_LLAMA)
+    if "<|start_of_role|>" in tokens:
+        return _format(*_GRANITE)
     if model.template.strip() != _NO_TEMPLATE:
         return {}
     raise InvalidInput(
         f"{source} has no chat template that Ollama or Homecrew knows, and would talk nonsense without one. "
-        "Name an instruct model, or import this one with `ollama create` and a Modelfile with its TEMPLATE."
+        "Name an instruct model, install the latest Ollama, or set HOMECREW_ENGINE=builtin."
     )

@@ -37,6 +37,7 @@ class Advice:
 
 class Connection(ABC):
     _advice: Advice
+    _keeps_connections = True
 
     def __init__(self, url: str, http: httpx.AsyncClient, settings: Settings, key: str | None = None) -> None:
         self.url = url
@@ -48,7 +49,8 @@ class Connection(ABC):
     async def lines(self, path: str, body: dict[str, Any], url: str = "") -> AsyncGenerator[dict[str, Any]]:
         """The objects of a streamed answer. Only silence times out, and closing this cancels the work."""
         model = str(body.get("model"))
-        request = request_for("POST", f"{url or self.url}{path}", json.dumps(body), bearer(self._key))
+        headers = bearer(self._key) | ({} if self._keeps_connections else {"Connection": "close"})
+        request = request_for("POST", f"{url or self.url}{path}", json.dumps(body), headers)
         first, later = self._settings.first_token_timeout, self._settings.silence_timeout
         with self._translated():
             async with awake_timeout(first):

@@ -1,22 +1,45 @@
 """Choosing a model's context size."""
 
-import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from shared.models.hardware import main_memory
 
 _SIZES = (24576, 16384, 8192)
 _SMALLEST = 4096
 # Prompts that Ollama keeps cached for a model. It uses a second slot only once two calls have overlapped.
 SLOTS = 2
+# For the driver and the buffers of a calculation.
+_CARD_RESERVE = 2**30
 
 
-def context_size(model_info: Mapping[str, Any], wanted: int | None, memory: int | None = None) -> int:
+@dataclass(frozen=True)
+class Room:
+    """Where a model is loaded. Ollama gives each slot a whole context of its own."""
+
+    memory: int
+    slots: int = SLOTS
+    card: int = 0
+    weights: int = 0
+
+    @property
+    def for_context(self) -> float:
+        """A model that fits on the card should stay there with its context."""
+        beside_weights = self.card - self.weights - _CARD_RESERVE
+        return (beside_weights if beside_weights > 0 else self.memory / 4) / self.slots
+
+
+def context_size(model_info: Mapping[str, Any], wanted: int | None, room: Room | None = None) -> int:
     """Depends only on the model and the machine, so that every service asks for the same and none reloads it."""
-    if wanted is None:
-        memory = memory or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        wanted = next((size for size in _SIZES if size * cache_bytes(model_info) <= memory / 8), _SMALLEST)
+    wanted = wanted or largest_context(model_info, room)
     return min(wanted, _number(model_info, "context_length") or wanted)
+
+
+def largest_context(model_info: Mapping[str, Any], room: Room | None = None) -> int:
+    available = (room or Room(main_memory())).for_context
+    return next((size for size in _SIZES if size * cache_bytes(model_info) <= available), _SMALLEST)
 
 
 def cache_bytes(model_info: Mapping[str, Any]) -> int:

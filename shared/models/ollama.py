@@ -1,6 +1,7 @@
 """The client for Ollama's native API."""
 
 import ast
+import asyncio
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -9,10 +10,12 @@ from typing import Any
 import httpx
 from pydantic import BaseModel
 
+from shared.addresses import host_of, is_loopback
 from shared.errors import Failed
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
 from shared.models.connection import LOOKUP_TIMEOUT, Advice
-from shared.models.context import SLOTS, cache_bytes, context_size
+from shared.models.context import SLOTS, Room, cache_bytes, context_size
+from shared.models.hardware import main_memory, nvidia_memory
 from shared.models.sample import Cost, Ending, Piece, Token
 from shared.models.server import Installed
 from shared.models.sources import full_name
@@ -81,7 +84,7 @@ class Ollama(StreamingServer):
     _advice = Advice(
         name="Ollama",
         kind="Ollama",
-        unreachable="Start it (`homecrew up` does), or correct OLLAMA_HOST.",
+        unreachable="Start it or the built-in engine (`homecrew up` does), or correct OLLAMA_HOST.",
         foreign="Check OLLAMA_HOST. The address of an OpenAI-compatible server ends in /v1.",
         missing="Run `homecrew models pull`.",
         overflow="Shorten it, or raise HOMECREW_CONTEXT.",
@@ -135,9 +138,12 @@ class Ollama(StreamingServer):
     async def _describe(self, name: str) -> ModelFacts:
         shown = await self._look_up(f"{self.url}/api/show", _Shown, name)
         info = shown.model_info or {}
-        context = context_size(info, self._settings.context)
         weights = sum(one.size for one in await self.installed() if full_name(one.name) == full_name(name))
-        memory = weights + SLOTS * context * cache_bytes(info)
+        slots = self._settings.environ.get("OLLAMA_NUM_PARALLEL", "")
+        card = await asyncio.to_thread(nvidia_memory) if is_loopback(host_of(self.url)) else 0
+        room = Room(main_memory(), int(slots) if re.fullmatch("[1-9][0-9]?", slots) else SLOTS, card, weights)
+        context = context_size(info, self._settings.context, room)
+        memory = weights + room.slots * context * cache_bytes(info)
         think: bool | str | None = False if "thinking" in shown.capabilities else None
         if think is False and has_levels(str(info.get("general.architecture"))):
             # With `false` it thinks as much as ever, and gives no text at all under a schema.

@@ -55,6 +55,8 @@ class OpenAICompatible(StreamingServer):
         missing="Have the server serve it, or name another.",
         overflow="Shorten it, or give the server a larger context and set HOMECREW_CONTEXT to match.",
     )
+    # llama-server closes the connection after a stream without saying so, and the next call would be lost on it.
+    _keeps_connections = False
 
     def __init__(self, url: str, http: httpx.AsyncClient, settings: Settings, key: str | None = None) -> None:
         super().__init__(url, http, settings, key)

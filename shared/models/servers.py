@@ -2,6 +2,7 @@
 
 import httpx
 
+from shared.models.local import LocalModels
 from shared.models.ollama import Ollama
 from shared.models.openai import OpenAICompatible
 from shared.models.server import ModelServer, is_openai_compatible
@@ -12,4 +13,6 @@ from shared.settings import Settings
 def server_for(persona: Persona, http: httpx.AsyncClient, settings: Settings) -> ModelServer:
     if is_openai_compatible(persona.server):
         return OpenAICompatible(persona.server, http, settings, persona.server_key)
+    if persona.server == settings.ollama_url:
+        return LocalModels(http, settings)
     return Ollama(persona.server, http, settings)

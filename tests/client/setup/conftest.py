@@ -74,6 +74,8 @@ def computer(tmp_path, hub, monkeypatch):
     monkeypatch.setattr("client.setup.download.RETRY_SECONDS", (0,))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub-cache"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("client.setup.engines.nvidia_memory", lambda: 0)
+    monkeypatch.setattr("client.setup.engines._runs_on_this_cpu", lambda: True)
     return Computer(tmp_path, hub)
 
 

@@ -3,12 +3,29 @@
 import hashlib
 import json
 import os
+import struct
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
+
+
+def gguf_file(template="{{ messages }}", **numbers):
+    """A GGUF file's header, and no weights."""
+
+    def text(value):
+        return struct.pack("<Q", len(value.encode())) + value.encode()
+
+    entries = [
+        text("tokenizer.ggml.tokens") + struct.pack("<IIQ", 9, 8, 2) + text("a") + text("é"),
+        text("tokenizer.ggml.token_type") + struct.pack("<IIQii", 9, 5, 2, 1, 1),
+        text("general.architecture") + struct.pack("<I", 8) + text("llama"),
+        *([text("tokenizer.chat_template") + struct.pack("<I", 8) + text(template)] if template else []),
+        *(text(f"llama.{name}") + struct.pack("<II", 4, number) for name, number in numbers.items()),
+    ]
+    return struct.pack("<4sIQQ", b"GGUF", 3, 0, len(entries)) + b"".join(entries)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -96,7 +113,7 @@ class Store(Server):
         self.blobs = {}
         self.end_token = "<|im_end|>"
         self.detected_template = "{{ .Prompt }}"
-        self.parameter_count = 135_000_000
+        self.release = "0.24.0"
         self.create_lines = [{"status": "success"}]
         self.library = {}
         self.chat_error = None
@@ -114,12 +131,14 @@ class Store(Server):
         else:
             getattr(self, action)(call, json.loads(body or "{}"))
 
+    def version(self, call, _):
+        call.send_json({"version": self.release})
+
     def tags(self, call, _):
         call.send_json({"models": [{"name": name} for name in self.models]})
 
     def show(self, call, request):
         facts = {
-            "general.parameter_count": self.parameter_count,
             "tokenizer.ggml.tokens": ["a", self.end_token],
             "tokenizer.ggml.eos_token_id": 1,
         }

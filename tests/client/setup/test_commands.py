@@ -77,7 +77,8 @@ def test_doctor_finds_an_ollama_that_lists_models_and_cannot_run_them(computer, 
 
 
 def test_doctor_installs_nothing(computer, hub):
-    assert failures(computer) == {"ollama": "Ollama is not installed. Run `homecrew models setup`."}
+    assert failures(computer) == {"engine": "No chat model is installed. Run `homecrew models setup`."}
+    assert "Ollama is not installed" in failures(computer, HOMECREW_ENGINE="ollama")["ollama"]
     assert not any((computer.folder / name).exists() for name in ("cache", "home"))
 
 

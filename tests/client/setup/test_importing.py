@@ -4,6 +4,7 @@ from client.setup.importing import STAGING
 from client.setup.templates import Imported, chat_format
 from shared.errors import Failed, HomecrewError, InvalidInput
 from shared.models.sources import source_of
+from tests.client.setup.servers import gguf_file
 
 
 @pytest.fixture
@@ -19,7 +20,6 @@ async def test_a_local_file_is_imported_again_only_when_it_changes(computer, sto
     await computer.set_up()
     await computer.set_up()
     assert computer.said.count("Installed as") == 1
-    assert "quantize" not in store.models[name]
     gguf.write_bytes(b"GGUF second")
     await computer.set_up()
     gguf.unlink()
@@ -28,17 +28,23 @@ async def test_a_local_file_is_imported_again_only_when_it_changes(computer, sto
     assert store.weights_of(name) == {"model.gguf": b"GGUF second"}
 
 
-@pytest.mark.parametrize(("parameters", "quantisation"), [(1_700_000_000, "q8_0"), (8e9, "q4_K_M")])
-async def test_a_folder_of_safetensors_is_quantised_to_suit(computer, store, parameters, quantisation):
-    store.parameter_count = parameters
-    folder = computer.folder / "tuned"
-    folder.mkdir()
-    for name in ("model.safetensors", "config.json", "tokenizer.json", "notes.txt"):
-        (folder / name).write_text(name)
-    await computer.set_up(HOMECREW_JUDGE_MODEL="./tuned", HOMECREW_MODEL="llama3")
+async def test_a_recent_ollama_runs_the_files_own_template_and_takes_a_split_model(computer, store):
+    parts = {f"big-0000{number}-of-00002.gguf": gguf_file() + bytes(number) for number in (1, 2)}
+    for name, content in parts.items():
+        (computer.folder / name).write_bytes(content)
+    with pytest.raises(InvalidInput, match="split into parts"):
+        await computer.set_up(HOMECREW_MODEL=min(parts))
+    store.release, store.end_token = "0.34.1", "<|unknown|>"
+    await computer.set_up(HOMECREW_MODEL=min(parts))
     [(name, model)] = store.models.items()
-    assert set(store.weights_of(name)) == {"model.safetensors", "config.json", "tokenizer.json"}
-    assert model["quantize"] == quantisation
+    assert (set(model), store.weights_of(name)) == ({"model", "files"}, parts)
+
+
+async def test_an_older_ollama_gets_a_template_that_turns_thinking_off(computer, store, gguf):
+    gguf.write_bytes(gguf_file("{% if enable_thinking %}{% endif %}"))
+    await computer.set_up()
+    [model] = store.models.values()
+    assert "<|im_start|>assistant\n<think>\n\n</think>\n\n" in model["template"]
 
 
 @pytest.mark.parametrize("end_token", ["<|im_end|>", "<|eot_id|>"])
@@ -79,10 +85,7 @@ async def test_an_import_that_ends_early_is_no_success(computer, store, gguf):
 
 async def test_what_a_killed_import_left_is_removed(computer, store):
     store.models = {STAGING: {}, "llama3:latest": {}}
-    conversion = computer.folder / "cache/models/ollama-safetensors123"
-    conversion.mkdir(parents=True)
     await computer.set_up()
-    assert not conversion.exists()
     assert list(store.models) == ["llama3:latest"]
 
 

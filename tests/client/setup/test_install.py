@@ -50,8 +50,12 @@ def build_of(program):
     return subprocess.check_output([program], text=True).strip()
 
 
-@pytest.mark.parametrize(("driver", "build"), [("", "cpu_0"), ("12.9", "cuda_129_0"), ("11.8", "cpu_0")])
-async def test_the_build_suits_the_machine(computer, channel, monkeypatch, driver, build):
+@pytest.mark.parametrize(
+    ("driver", "card", "build"),
+    [("", 0, "cpu_0"), ("12.9", 8e9, "cuda_129_0"), ("11.8", 8e9, "cpu_0"), ("12.9", 2e9, "cpu_0")],
+)
+async def test_the_build_suits_the_machine(computer, channel, monkeypatch, driver, card, build):
+    monkeypatch.setattr("client.setup.install.nvidia_memory", lambda: card)
     monkeypatch.setenv("CONDA_OVERRIDE_CUDA", driver)
     assert build_of(await install(computer, channel)) == build
     assert ("run on the CPU" in computer.said) == (driver == "11.8")

@@ -77,7 +77,7 @@ async def test_an_ollama_that_we_started_is_restarted_when_it_dies(computer):
 
 async def test_our_own_ollama_keeps_its_models_in_the_cache_and_the_users_slots(computer):
     computer.install_ollama(path=computer.folder / "cache/ollama/bin/ollama")
-    await computer.set_up(OLLAMA_NUM_PARALLEL="5")
+    await computer.set_up(OLLAMA_NUM_PARALLEL="5", HOMECREW_ENGINE="ollama")
     assert computer.started["environ"]["OLLAMA_MODELS"] == str(computer.folder / "cache/models")
     assert computer.started["environ"]["OLLAMA_NUM_PARALLEL"] == "5"
 

@@ -3,31 +3,31 @@ import pytest
 from client.setup.starters import GB, Machine, starters_for
 from shared.errors import NotFound, Unavailable
 
-LAST = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMALL = "ggml-org/SmolLM3-3B-GGUF"
 
 
 @pytest.mark.parametrize(
     ("machine", "first"),
     [
-        (Machine(16 * GB, 8, gpu=True), "Coder-7B"),
-        (Machine(16 * GB, 8, gpu=False), "Qwen3-4B"),
-        (Machine(8 * GB, 8, gpu=True), "Coder-1.5B"),
-        (Machine(64 * GB, 2, gpu=False), "Coder-1.5B"),
+        (Machine(8 * GB, 8, gpu=8 * GB), "Coder-7B"),
+        (Machine(64 * GB, 32, gpu=6 * GB), "Qwen3-4B"),
+        (Machine(64 * GB, 32, gpu=4 * GB), "SmolLM3"),
+        (Machine(16 * GB, 16), "Coder-7B"),
+        (Machine(16 * GB, 8), "Qwen3-4B"),
+        (Machine(64 * GB, 2), "SmolLM3"),
     ],
 )
-def test_the_list_suits_the_machine_and_ends_with_smollm(machine, first):
-    starters = starters_for(machine)
-    assert first in starters[0].setting
-    assert starters[-1].setting == LAST
+def test_the_first_starter_fits_the_gpu_or_else_the_memory_and_cores(machine, first):
+    assert first in starters_for(machine)[0].setting
 
 
 async def test_starters_that_are_refused_are_passed_over(computer, store, hub):
     store.models = {"nomic:latest": {"capabilities": ["embedding"]}, "gpt-oss:120b-cloud": {}}
-    hub.repositories[LAST] = {"model.safetensors": b"weights", "config.json": b"{}", "README.md": b"#"}
+    hub.repositories[SMALL] = {"g-Q4_K_M.gguf": b"GGUF four", "g-Q8_0.gguf": b"GGUF eight", "README.md": b"#"}
     await computer.set_up()
-    weights = store.weights_of("homecrew/smollm2-1.7b-instruct:huggingfacetb")
-    assert weights == {"model.safetensors": b"weights", "config.json": b"{}"}
-    assert f"{LAST} (licence: Apache-2.0) is a 9 bytes download" in computer.said
+    weights = store.weights_of("homecrew/smollm3-3b-gguf:ggml-org-q4_k_m")
+    assert weights == {"g-Q4_K_M.gguf": b"GGUF four"}
+    assert f"{SMALL}:Q4_K_M (licence: Apache-2.0) is a 9 bytes download" in computer.said
 
 
 async def test_no_starter_is_fetched_when_every_role_names_its_model(computer, store, hub):

@@ -14,6 +14,9 @@ SPLIT = ["m-q4_k_m-00001-of-00002.gguf", "m-q4_k_m-00002-of-00002.gguf"]
         ([*SPLIT, "m-q4_k_m.gguf", "m-q8_0.gguf"], "", ["m-q4_k_m.gguf"]),
         (["m-q4_k_m.gguf", "m-q8_0.gguf"], "Q8_0", ["m-q8_0.gguf"]),
         (["m-BF16.gguf", "m-F16.gguf", "mmproj-F16.gguf"], "f16", ["m-F16.gguf"]),
+        ([*SPLIT, "m-q8_0.gguf"], "", SPLIT),
+        (SPLIT, SPLIT[0], SPLIT),
+        (["model.safetensors", "config.json"], "Q4_0", ["model.safetensors", "config.json"]),
         (["only.gguf", "README.md"], "", ["only.gguf"]),
         (["model.safetensors", "config.json", "model.bin"], "", ["model.safetensors", "config.json"]),
     ],
@@ -27,7 +30,7 @@ def test_the_files_of_one_model_are_chosen(names, build, chosen):
     [
         (["a-q2_k.gguf", "a-q3_k.gguf"], "", "It has a-q2_k.gguf, a-q3_k.gguf"),
         (["m-q8_0.gguf"], "Q5_0", "It has m-q8_0.gguf"),
-        (SPLIT, "", "no whole GGUF file"),
+        (SPLIT[:1], "", "no whole GGUF file"),
         (["model.safetensors"], "", "config.json"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from shared.errors import ContextOverflow, Failed, TimedOut, Unavailable
 from shared.http import local_client
 from shared.models.chat import Prompt, Turn
-from shared.models.context import context_size
+from shared.models.context import Room, context_size
 from shared.models.ollama import Ollama
 from shared.models.sources import source_of
 from shared.settings import Settings
@@ -128,10 +128,13 @@ def test_the_context_fits_the_model_and_the_memory():
         "attention.head_count_kv": 8,
     }
     info = {"general.architecture": "x", "x.context_length": 32768} | {f"x.{k}": v for k, v in shape.items()}
-    assert [context_size(info, None, gb * 2**30) for gb in (4, 8, 16, 64)] == [4096, 8192, 16384, 24576]
+    assert [context_size(info, None, Room(gb * 2**30)) for gb in (4, 8, 16, 64)] == [4096, 8192, 16384, 24576]
     assert [context_size(info, wanted) for wanted in (2048, 100_000)] == [2048, 32768]
     hybrid = info | {"x.attention.head_count_kv": None}
-    assert context_size(hybrid, None, 16 * 2**30) == 16384
+    assert context_size(hybrid, None, Room(16 * 2**30)) == 16384
+    assert context_size(info, None, Room(16 * 2**30, slots=4)) == 8192
+    on_cards = [Room(64 * 2**30, card=gb * 2**30, weights=4_700_000_000) for gb in (4, 6, 8, 12)]
+    assert [context_size(info, None, room) for room in on_cards] == [24576, 4096, 8192, 24576]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The built-in engine: llama.cpp's server, one process for each loaded model."""
