@@ -11,6 +11,7 @@ import httpx
 from pydantic import BaseModel
 
 from shared.addresses import host_of, is_loopback
+from shared.clock import awake_timeout
 from shared.errors import Failed
 from shared.models.chat import Completion, ModelFacts, OnText, Prompt, ToolCall, Turn
 from shared.models.connection import LOOKUP_TIMEOUT, Advice
@@ -100,7 +101,8 @@ class Ollama(StreamingServer):
     async def unload(self, name: str) -> None:
         with self._translated():
             body = {"model": name, "keep_alive": 0}
-            await self._http.post(f"{self.url}/api/generate", json=body, timeout=LOOKUP_TIMEOUT)
+            async with awake_timeout(LOOKUP_TIMEOUT):
+                await self._http.post(f"{self.url}/api/generate", json=body)
 
     async def chat(self, name: str, prompt: Prompt, on_text: OnText | None = None) -> Completion:
         facts = await self.facts(name)
