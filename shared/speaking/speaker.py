@@ -89,7 +89,7 @@ class Speaker:
             Turn(role="user", content=self._script.wording.decide_again),
         ]
         answer = await self._model.complete(
-            Prompt(turns=turns, max_tokens=16, temperature=0, json_schema=_DECISION)
+            Prompt(turns=turns, max_tokens=64, temperature=0, json_schema=_DECISION)
         )
         return read_decision(answer.text)
 
