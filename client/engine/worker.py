@@ -27,6 +27,11 @@ def _parameters(order: dict[str, Any]) -> Any:
     # A prompt that leaves its slot is kept here, so that the judge and a persona never evict each other.
     params.cache_ram_mib = order["cache"] // 2**20
     params.sleep_idle_seconds = order["idle"]
+    kinds = xllamacpp.ggml_backend_dev_type
+    gpus = (kinds.GGML_BACKEND_DEVICE_TYPE_GPU, kinds.GGML_BACKEND_DEVICE_TYPE_IGPU)
+    if not any(device["type"] in gpus for device in xllamacpp.get_device_info()):
+        # On a CPU, flash attention reads a prompt a little faster, and writes much slower as the context grows.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     return params
 
 
