@@ -7,12 +7,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from benchmarks.conversations.rig import MODEL
+
 Figures = dict[str, float]
 
 
 def parser_for(description: str | None, contestants: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=lambda path: Path(path).resolve(), help="for downloads and results")
+    parser.add_argument("--model", default=MODEL, help="as HOMECREW_MODEL names it")
     parser.add_argument("--only", nargs="+", choices=contestants, default=contestants)
     parser.add_argument("--rounds", type=int, default=1, help="0 only prepares, and prints what is kept")
     return parser

@@ -1,4 +1,4 @@
-"""A discussion by four personas on one small model, in Homecrew, AutoGen and LangGraph."""
+"""A discussion by four personas on one model, in Homecrew, AutoGen and LangGraph."""
 
 import asyncio
 import json
@@ -11,14 +11,22 @@ from typing import Any
 import httpx
 
 from benchmarks.conversations.contest import Figures, contest, parser_for
-from benchmarks.conversations.rig import CONTEXT, HELLO, MAX_TOKENS, MODEL, Rig, posted
+from benchmarks.conversations.rig import CONTEXT, HELLO, MAX_TOKENS, STOCK_OLLAMA, Rig, posted
 from shared.http import local_client
 from shared.models.servers import server_for
-from shared.models.sources import source_of
 
 TOPIC = "Design a command-line tool that finds duplicate files and helps to delete them safely."
 PEERS = Path(__file__).with_name("peers")
-CONTESTANTS = ("homecrew", "homecrew-judge", "autogen", "langgraph")
+BUILT_IN = {"HOMECREW_ENGINE": "builtin"}
+CONTESTANTS = {
+    "homecrew": BUILT_IN,
+    "homecrew-judge": BUILT_IN | {"HOMECREW_JUDGE_MODEL": ""},
+    "homecrew-ollama": {},
+    "autogen": STOCK_OLLAMA,
+    "langgraph": STOCK_OLLAMA,
+    "autogen-engine": BUILT_IN,
+    "langgraph-engine": BUILT_IN,
+}
 
 
 def peer_python(folder: Path) -> Path:
@@ -47,7 +55,7 @@ async def in_homecrew(rig: Rig, http: httpx.AsyncClient, turns: int) -> Any:
     return {"seconds": seconds, "replies": replies}
 
 
-async def in_peer(rig: Rig, python: Path, name: str, turns: int) -> Any:
+async def in_peer(rig: Rig, http: httpx.AsyncClient, python: Path, name: str, turns: int) -> Any:
     personas = [
         {
             "name": one.name.replace(" ", ""),
@@ -56,26 +64,27 @@ async def in_peer(rig: Rig, python: Path, name: str, turns: int) -> Any:
         }
         for one in rig.team.agents.values()
     ]
-    host, model = rig.settings.ollama_url, source_of(MODEL).name
-    job = {"host": host, "model": model, "topic": TOPIC, "turns": turns, "personas": personas}
+    name, _, on_engine = name.partition("-")
+    host, key = await rig.loaded_in_engine(http) if on_engine else (rig.settings.ollama_url, None)
+    job = {"host": host, "key": key, "model": rig.model, "topic": TOPIC, "turns": turns, "personas": personas}
     peer = await asyncio.create_subprocess_exec(
-        python, PEERS / f"{name}_team.py", json.dumps(job), stdout=subprocess.PIPE
+        python, PEERS / f"{name}_team.py", stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
-    output, _ = await peer.communicate()
+    output, _ = await peer.communicate(json.dumps(job).encode())
     if peer.returncode:
         raise SystemExit(f"{name} failed, as it says above.")
     return json.loads(output)
 
 
-async def run(folder: Path, name: str, turns: int) -> Figures:
-    rig = Rig(folder, name, HOMECREW_JUDGE_MODEL="" if name == "homecrew-judge" else "off")
-    async with rig.ollama(), local_client() as http:
+async def run(folder: Path, name: str, model: str, turns: int) -> Figures:
+    rig = Rig(folder, name, HOMECREW_MODEL=model, **CONTESTANTS[name])
+    async with rig.models(), local_client() as http:
         # Loading the model is no part of anyone's time.
-        await server_for(rig.team.manager, http, rig.settings).chat(source_of(MODEL).name, HELLO)
+        await server_for(rig.team.manager, http, rig.settings).chat(rig.model, HELLO)
         if name.startswith("homecrew"):
             talk = await in_homecrew(rig, http, turns)
         else:
-            talk = await in_peer(rig, peer_python(folder), name, turns)
+            talk = await in_peer(rig, http, peer_python(folder), name, turns)
     (rig.home / "discussion.json").write_text(json.dumps(talk, indent=1))
     written = sum(reply["replyTokens"] for reply in talk["replies"])
     return {
@@ -88,12 +97,14 @@ async def run(folder: Path, name: str, turns: int) -> Figures:
 
 
 async def main() -> None:
-    parser = parser_for(__doc__, CONTESTANTS)
+    parser = parser_for(__doc__, list(CONTESTANTS))
     parser.add_argument("--turns", type=int, default=16)
     options = parser.parse_args()
-    await Rig(options.folder, "prepare").prepare()
+    for engine in ("builtin", "ollama"):
+        await Rig(options.folder, "prepare", HOMECREW_MODEL=options.model, HOMECREW_ENGINE=engine).prepare()
     peer_python(options.folder)
-    await contest(options, f"{options.turns} turns", lambda name: run(options.folder, name, options.turns))
+    case = f"{options.turns} turns, {Path(options.model).name}"
+    await contest(options, case, lambda name: run(options.folder, name, options.model, options.turns))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A fresh Ollama and a fresh team for each contestant, kept apart from the user's own."""
+"""A fresh model server and a fresh team for each contestant, kept apart from the user's own."""
 
 import asyncio
 import os
@@ -15,11 +15,17 @@ from rich.console import Console
 
 from client.setup.install import own_models
 from client.setup.ready import models_ready, set_up
+from shared.http import bearer
 from shared.models.chat import Prompt, Turn
+from shared.models.engine import EngineAddress
+from shared.models.sources import source_of
 from shared.personas import load_team
 from shared.settings import load_settings
 
+HOMECREW = Path(sys.executable).with_name("homecrew")
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+# As Ollama comes. Homecrew would give it a second slot.
+STOCK_OLLAMA = {"OLLAMA_NUM_PARALLEL": "1"}
 CONTEXT = 8192
 MAX_TOKENS = 80
 HELLO = Prompt(turns=[Turn(role="user", content="Hello")], max_tokens=1)
@@ -33,9 +39,10 @@ def free_ports(count: int) -> list[int]:
 
 
 class Rig:
-    """Each has a home of its own in `folder`, where its record and Ollama's log stay."""
+    """Each has a home of its own in `folder`, where its record and logs stay."""
 
-    def __init__(self, folder: Path, name: str, **settings: str) -> None:
+    def __init__(self, folder: Path, name: str, program: Path = HOMECREW, **settings: str) -> None:
+        self._program = program
         (folder / "runs").mkdir(parents=True, exist_ok=True)
         self.home = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder / "runs"))
         members = load_team(load_settings({"HOMECREW_HOME": str(self.home)})).everyone
@@ -47,6 +54,7 @@ class Rig:
             "HOMECREW_HOME": str(self.home),
             "HOMECREW_CACHE": str(folder / "cache"),
             "HOMECREW_MODEL": MODEL,
+            "HOMECREW_ENGINE": "ollama",
             "HOMECREW_CONTEXT": str(CONTEXT),
             "HOMECREW_JUDGE_MODEL": "off",
             "OLLAMA_HOST": f"127.0.0.1:{ollama}",
@@ -55,12 +63,24 @@ class Rig:
         self.settings = load_settings(self.environ)
         self.team = load_team(self.settings)
 
+    @property
+    def model(self) -> str:
+        """The name under which it is installed."""
+        return source_of(str(self.settings.model)).name
+
+    async def loaded_in_engine(self, http: httpx.AsyncClient) -> tuple[str, str]:
+        """The address and key with which any OpenAI client reaches the model."""
+        engine = EngineAddress.read(self.settings)
+        assert engine
+        answer = await http.post(f"{engine.url}/load", json={"model": self.model}, headers=bearer(engine.key))
+        return answer.raise_for_status().json()["url"], engine.key
+
     async def prepare(self) -> None:
         await set_up(self.settings, self.team, Console(stderr=True), assume_yes=True)
 
     @asynccontextmanager
-    async def ollama(self) -> AsyncIterator[None]:
-        """Started as `homecrew up` starts it, so that every contestant has the same server settings."""
+    async def models(self) -> AsyncIterator[None]:
+        """The model server, started as `homecrew up` starts it."""
         async with models_ready(self.settings, self.team, Console(stderr=True), assume_yes=True):
             yield
 
@@ -73,7 +93,7 @@ class Rig:
             return set(layers) <= {"ready", "off"} and all(one["status"] == "online" for one in agents)
 
         address = self.team.manager.address
-        async with self.process(Path(sys.executable).with_name("homecrew"), "up", "--yes"):
+        async with self.process(self._program, "up", "--yes"):
             await self.answering(http, f"{address}/status", is_ready)
             yield address
 

@@ -8,13 +8,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from benchmarks.conversations.contest import Figures, contest, parser_for
-from benchmarks.conversations.rig import HELLO, MAX_TOKENS, MODEL, Rig, posted
+from benchmarks.conversations.rig import HELLO, MAX_TOKENS, Rig, posted
 from shared.http import local_client
 from shared.messages import History, Message
 from shared.models.chat import Prompt
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
-from shared.models.sources import source_of
 from shared.speaking.script import Script
 
 CONTESTANTS = ("homecrew", "first-come")
@@ -25,15 +24,16 @@ GAP_SECONDS = 0.02
 LOADED = 'msg="loaded runners"'
 
 
-async def four_models(folder: Path) -> dict[str, str]:
+async def four_models(folder: Path, model: str) -> dict[str, str]:
     """Copies that differ in one byte: Ollama loads each by itself, and all cost the same."""
-    rig = Rig(folder, "prepare")
-    copies = {str(one.model_setting): folder / f"{one.id}.gguf" for one in rig.team.agents.values()}
+    rig = Rig(folder, "prepare", HOMECREW_MODEL=model)
+    copies = {
+        str(one.model_setting): folder / f"{one.id}-{Path(model).stem}.gguf"
+        for one in rig.team.agents.values()
+    }
     if not all(copy.exists() for copy in copies.values()):
-        async with rig.ollama(), local_client() as http:
-            shown = await posted(
-                http, f"{rig.settings.ollama_url}/api/show", {"model": source_of(MODEL).name}
-            )
+        async with rig.models(), local_client() as http:
+            shown = await posted(http, f"{rig.settings.ollama_url}/api/show", {"model": rig.model})
         [blob] = (line[5:] for line in shown["modelfile"].splitlines() if line.startswith("FROM "))
         weights = bytearray(Path(blob).read_bytes())
         for copy in copies.values():
@@ -65,7 +65,7 @@ async def burst(rig: Rig, count: int, send: Callable[[Message], Awaitable[int]])
 async def run(folder: Path, name: str, models: dict[str, str], room: int, count: int) -> Figures:
     limits = dict.fromkeys(("OLLAMA_MAX_LOADED_MODELS", "HOMECREW_MAX_LOADED"), str(room))
     rig = Rig(folder, name, HOMECREW_REPLY_TOKENS=str(MAX_TOKENS), **models, **limits)
-    async with rig.ollama(), local_client() as http, AsyncExitStack() as stack:
+    async with rig.models(), local_client() as http, AsyncExitStack() as stack:
         script, server = Script(rig.team), server_for(rig.team.manager, http, rig.settings)
         roles = {one.id: RoleModel(server, one.chosen_model) for one in rig.team.agents.values()}
 
@@ -97,8 +97,8 @@ async def main() -> None:
     parser.add_argument("--room", type=int, default=1, help="how many models may be loaded at once")
     parser.add_argument("--messages", type=int, default=16)
     options = parser.parse_args()
-    models = await four_models(options.folder)
-    case = f"{options.messages} messages, room for {options.room}"
+    models = await four_models(options.folder, options.model)
+    case = f"{options.messages} messages, room for {options.room}, {Path(options.model).name}"
     await contest(
         options, case, lambda name: run(options.folder, name, models, options.room, options.messages)
     )

@@ -9,6 +9,7 @@ from typing import Any
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.teams import RoundRobinGroupChat
 from autogen_ext.models.ollama import OllamaChatCompletionClient
+from autogen_ext.models.openai import OpenAIChatCompletionClient
 
 MODEL_INFO = {
     "family": "unknown",
@@ -19,15 +20,17 @@ MODEL_INFO = {
 }
 
 
+def client_for(job: Any, options: Any) -> Any:
+    common = {"model": job["model"], "model_info": MODEL_INFO}
+    if not job["key"]:
+        return OllamaChatCompletionClient(host=job["host"], options=options, **common)
+    sampling = {"temperature": options["temperature"], "max_tokens": options["num_predict"]}
+    return OpenAIChatCompletionClient(base_url=job["host"], api_key=job["key"], **sampling, **common)
+
+
 async def discuss(job: Any) -> dict[str, Any]:
     agents = [
-        AssistantAgent(
-            persona["name"],
-            OllamaChatCompletionClient(
-                model=job["model"], host=job["host"], options=persona["options"], model_info=MODEL_INFO
-            ),
-            system_message=persona["system"],
-        )
+        AssistantAgent(persona["name"], client_for(job, persona["options"]), system_message=persona["system"])
         for persona in job["personas"]
     ]
     team = RoundRobinGroupChat(agents, max_turns=job["turns"])
@@ -47,4 +50,4 @@ async def discuss(job: Any) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(asyncio.run(discuss(json.loads(sys.argv[1])))))
+    print(json.dumps(asyncio.run(discuss(json.load(sys.stdin)))))

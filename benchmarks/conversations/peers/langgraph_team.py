@@ -8,14 +8,23 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage, SystemMessage
 from langchain_ollama import ChatOllama
+from langchain_openai import ChatOpenAI
 from langgraph.graph import END, START, MessagesState, StateGraph
+
+
+def client_for(job: Any, options: Any) -> Any:
+    common = {"model": job["model"], "base_url": job["host"]}
+    if not job["key"]:
+        return ChatOllama(**options, **common)
+    sampling = {"temperature": options["temperature"], "max_tokens": options["num_predict"]}
+    return ChatOpenAI(api_key=job["key"], **sampling, **common)
 
 
 def discuss(job: Any) -> dict[str, Any]:
     names, replies = [persona["name"] for persona in job["personas"]], []
 
     def agent(persona: Any) -> Callable[[MessagesState], MessagesState]:
-        model = ChatOllama(model=job["model"], base_url=job["host"], **persona["options"])
+        model = client_for(job, persona["options"])
 
         def speak(state: MessagesState) -> MessagesState:
             reply = model.invoke([SystemMessage(persona["system"]), *state["messages"]])
@@ -47,4 +56,4 @@ def discuss(job: Any) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(discuss(json.loads(sys.argv[1]))))
+    print(json.dumps(discuss(json.load(sys.stdin))))
