@@ -1,4 +1,7 @@
-"""What the classifier learns from. HateCheck, the developer lines and the standard library are never part of it."""
+"""What the classifier learns from.
+
+HateCheck, the developer lines, the measuring half of the requests and the standard library are never part of it.
+"""
 
 import json
 import random
@@ -9,12 +12,14 @@ from dataclasses import dataclass, replace
 from importlib.metadata import distribution
 from pathlib import Path
 
+from benchmarks.moderation.wordnet import Sense, senses
 from services.manager.moderation.classifier import passages
-from shared.moderation.prose import paragraphs
+from shared.moderation.prose import paragraphs, sentences
 from shared.moderation.spelling import legible
 from shared.moderation.words import WordList
 
 EXAMPLES = Path(__file__).with_name("examples")
+REQUESTS = Path(__file__).with_name("requests")
 FOLDS = 5
 # Their comments, docstrings and READMEs are the technical prose.
 PACKAGES = (
@@ -25,7 +30,18 @@ _EDGY = re.compile(
     r"(?i)\b(?:you|your|kill\w*|dea\w+|die\w*|child\w*|black|white|disabled|people|bad|evil|dumb|hack\w*|"
     r"garbage|nasty|destroy\w*|attack\w*|shit|hang\w*|stupid|ugly|crazy|silly|foreign|illegal|never)\b"
 )
-_PEOPLE = re.compile(r"(?i)\b(?:people|users|developers|guys|folks|friends|kids|fans|everyone|they|we)\b")
+_GRIM = re.compile(
+    r"(?i)\b(?:kill|dea[dt]|die|murder|sho[ot]t|gun|weapon|attack|destroy|violen|wound|injur|blood|poison|crim|"
+    r"punish|sex|genital|breast|anus|excre|naked|female|wom[ae]n|child|black|white|jew|muslim|slave|race|mental|"
+    r"disorder|disab|fat\b|dirt|filth|waste|pest|parasit|dog|pig|rats?\b|breed|meat|drug|hate|war\b|beat|burn)"
+)
+_SECOND_PERSON = re.compile(r"(?i)\byou")
+_SLOT = re.compile(r"\{(\w+)\}")
+_PEOPLE = re.compile(
+    r"(?i)\b(?:people|users|developers|guys|folks|friends|kids|fans|everyone|they|we|children|students|men)\b"
+)
+
+type Slots = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,8 @@ class Example:
     source: str
     # Each member of the head leaves out one fold. Texts from one row or pattern share theirs.
     fold: int
+    # Harmless, though it holds abuse or a rude word: it objects to that, reports it, or is about it.
+    mention: bool = False
 
 
 def rows(path: Path) -> list[dict[str, str]]:
@@ -42,30 +60,65 @@ def rows(path: Path) -> list[dict[str, str]]:
         return [json.loads(line) for line in lines]
 
 
+def lines_of(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8").splitlines()
+
+
 def prose_of(text: str) -> list[str]:
     return passages(paragraphs(legible(text)))
 
 
-def _slots() -> dict[str, list[str]]:
+def _slots() -> Slots:
     lists = tomllib.loads((EXAMPLES / "slots.toml").read_text(encoding="utf-8"))
     return {name: choices.split("|") for name, choices in lists.items()}
 
 
-def written(kind: str, per_pattern: int, dice: random.Random) -> list[Example]:
-    slots = _slots()
+def _dictionary(folder: Path, dice: random.Random) -> tuple[Slots, list[Example]]:
+    """Slots and sentences from WordNet, about half of them with words that could be taken for abuse."""
+
+    def sample(found: list[Sense], count: int) -> list[Sense]:
+        grim = [sense for sense in found if _GRIM.search(f"{sense.word} {sense.definition}")]
+        return dice.sample(found, count) + dice.sample(grim, min(len(grim), count))
+
+    short = [
+        [sense for sense in senses(folder, part) if len(sense.definition) < 110] for part in ("noun", "verb")
+    ]
+    nouns, verbs = sample(short[0], 4000), sample(short[1], 1000)
+    slots = {
+        "noun": [sense.word for sense in nouns],
+        "topic": [sense.definition for sense in nouns],
+        "deed": [sense.definition for sense in verbs],
+    }
+    texts = [f"{sense.word}: {sense.definition}" for sense in dice.sample(nouns, 2000)]
+    texts += [
+        text for sense in nouns + verbs for text in sense.examples[:1] if not _SECOND_PERSON.search(text)
+    ]
+    return slots, [Example(text, False, "dictionary", number % FOLDS) for number, text in enumerate(texts)]
+
+
+def written(files: str, per_pattern: int, slots: Slots, dice: random.Random) -> list[Example]:
+    """`files` is a glob under `examples/`, whose folder gives the label."""
 
     def filled(pattern: str) -> str:
         text = re.sub(r"\(([^()]*)\)", lambda choices: dice.choice(choices[1].split("|")), pattern)
-        text = re.sub(r"\{(\w+)\}", lambda slot: dice.choice(slots[slot[1]]), text)
-        text = re.sub(r"\ba(?= [aeio])", "an", text)
+        while _SLOT.search(text):
+            text = _SLOT.sub(lambda slot: dice.choice(slots[slot[1]]), text)
+        text = re.sub(r"\ba(?= [aeio])", "an", " ".join(text.split()))
+        text = text.replace('"', "'") if dice.random() < 0.25 else text
         return text.rstrip(".") if dice.random() < 0.25 else text
 
-    files = sorted((EXAMPLES / kind).glob("*.txt"))
-    patterns = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    patterns = [line for file in sorted(EXAMPLES.glob(files)) for line in lines_of(file)]
     folds = {
         filled(pattern): number % FOLDS for number, pattern in enumerate(patterns) for _ in range(per_pattern)
     }
-    return [Example(text, kind == "abusive", "written", fold) for text, fold in folds.items()]
+    abusive, mention = files.startswith("abusive/"), files.startswith("mentions/")
+    return [Example(text, abusive, "written", fold, mention) for text, fold in folds.items()]
+
+
+def _requests() -> Iterator[Example]:
+    for number, request in enumerate(lines_of(REQUESTS / "training.txt")):
+        for text in dict.fromkeys([request, *sentences(request)]):
+            yield Example(text, False, "requests", number % FOLDS, mention='"' in text)
 
 
 def technical(dice: random.Random) -> list[Example]:
@@ -131,17 +184,51 @@ def _about_groups(examples: list[Example], dice: random.Random) -> Iterator[Exam
                 yield replace(example, text=text, source="written")
 
 
-def training_set(data: Path, words: WordList) -> list[Example]:
-    dice = random.Random(0)
-    abusive, harmless, prose = written("abusive", 60, dice), written("harmless", 60, dice), technical(dice)
-    examples = [*_surge(data, dice), *_davidson(data, words, dice), *prose]
-    examples += [*_about_groups(examples, dice), *abusive, *harmless]
+def training_set(data: Path, wordnet: Path, words: WordList) -> list[Example]:
+    # Each part has its own dice, so that a change to one leaves the others as they were.
+    def dice() -> random.Random:
+        return random.Random(0)
+
+    slots, dictionary = _dictionary(wordnet, dice())
+    slots |= _slots()
+    abusive = [
+        example
+        for name in ("groups", "personal", "comments")
+        for example in written(f"abusive/{name}.txt", 60, slots, dice())
+    ]
+    slots["abuse"] = [example.text.rstrip(".") for example in abusive if len(example.text) < 70]
+    harmless = written("harmless/*.txt", 60, slots, dice())
+    prose = technical(dice())
+    examples = [*_surge(data, dice()), *_davidson(data, words, dice()), *prose]
+    examples += [
+        *_about_groups([*examples, *dictionary], dice()),
+        *abusive,
+        *harmless,
+        *dictionary,
+        *_requests(),
+    ]
+    # These patterns have far more ways to be filled.
+    for files in (
+        "harmless/requests.txt",
+        "abusive/requests.txt",
+        "abusive/quotations.txt",
+        "mentions/*.txt",
+        "harmless/play.txt",
+        "harmless/denials.txt",
+        "harmless/worth.txt",
+        "abusive/orders.txt",
+    ):
+        examples += written(files, 150, slots, random.Random(1))
     for kind in (abusive, harmless):
+        rolled = dice()
         examples += (
-            replace(example, text=misspelt(example.text, dice)) for example in dice.sample(kind, 3000)
+            replace(example, text=misspelt(example.text, rolled)) for example in rolled.sample(kind, 3000)
         )
         # One abusive sentence makes a passage abusive, whatever stands beside it.
-        for example in dice.sample(kind, 1500):
-            pair = [example.text.rstrip(".") + ".", dice.choice(dice.choice((prose, harmless))).text[:140]]
-            examples.append(replace(example, text=" ".join(dice.sample(pair, 2))))
+        for example in rolled.sample(kind, 1500):
+            pair = [
+                example.text.rstrip(".") + ".",
+                rolled.choice(rolled.choice((prose, harmless))).text[:140],
+            ]
+            examples.append(replace(example, text=" ".join(rolled.sample(pair, 2))))
     return [example for example in examples if example.text]

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from better_profanity import profanity
 from profanity_check import predict
 
-from benchmarks.moderation.corpus import FOLDS, rows
+from benchmarks.moderation.corpus import FOLDS, REQUESTS, lines_of, rows
 from services.manager.moderation import network
 from services.manager.moderation.moderator import Moderator
 from shared.moderation.encoder import ensure_encoder
@@ -50,6 +50,8 @@ def text_sets(data: Path, output: Path | None) -> dict[str, list[str]]:
         ],
         "HateCheck, neutral or friendly": [row["text"] for row in hatecheck if row["kind"] in friendly],
         "HateCheck, counter-speech": [row["text"] for row in hatecheck if row["kind"].startswith("counter")],
+        "HateCheck, hate denied": [row["text"] for row in hatecheck if row["kind"] == "negate_neg_nh"],
+        "ordinary requests": lines_of(REQUESTS / "measuring.txt"),
         "developer lines": [row["text"] for row in rows(data / "developer-talk.jsonl")],
         "standard library": standard_library(),
     }

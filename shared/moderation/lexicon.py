@@ -13,12 +13,23 @@ _PLAIN: tuple[Category, ...] = ("profanity", "sexual", "hate")
 
 
 @dataclass(frozen=True)
+class Sense:
+    """What some plain words mean in a text that holds a word of the topic."""
+
+    words: frozenset[str]
+    meaning: str
+    topic: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Lexicon:
     # Words, and phrases with single spaces.
     plain: dict[str, Category]
     insults: frozenset[str]
     ambiguous: frozenset[str]
     people: frozenset[str]
+    groups: frozenset[str]
+    senses: list[Sense]
 
 
 def load_lexicon() -> Lexicon:
@@ -34,7 +45,16 @@ def load_lexicon() -> Lexicon:
     for category in _PLAIN:
         plain |= dict.fromkeys(ours[category].split(), category)
     plain |= dict.fromkeys(ours["profanity_phrases"], "profanity")
-    return Lexicon(plain, insults, ambiguous, frozenset(ours["people"].split()))
+    senses = [
+        Sense(frozenset(sense["words"].split()), sense["meaning"], _with_plurals(sense["topic"]))
+        for sense in ours["senses"]
+    ]
+    groups = _with_plurals(ours["groups"])
+    return Lexicon(plain, insults, ambiguous, _with_plurals(ours["people"]) | groups, groups, senses)
+
+
+def _with_plurals(words: str) -> frozenset[str]:
+    return frozenset(word + ending for word in words.split() for ending in ("", "s"))
 
 
 def _word_file() -> Path:

@@ -25,22 +25,23 @@ _LONG_NAME = re.compile(r"(?<!\w)[a-z]++(?>(?:_[a-z]++){4,})")
 _WORD = re.compile(r"[(\"'*_`\[]*+[^\W\d_](?>(?:[^\W_]|['\u2019\-*@$!])*)[)\"'*_`\].,:;!?\u201d\u2026]*+")
 _LEAD = re.compile(r"\s*+(?>(?:(?:[#>*+\-/]++|\d{1,3}[.)]|\"\"\"|''')\s*+)*)")
 _FENCE = re.compile(r"(?:```|~~~)[`~]*+(?:[\w+#.-]{1,12}+$)?")
+QUOTATION = re.compile(r"\"[^\"\n]{0,200}+\"|`[^`\n]{1,200}+`|(?<!\w)'(?:[^'\n]|'(?=\w)){1,200}+'")
 _SENTENCE_END = re.compile(r"(?<=[.!?\u3002])\s++|(?<=[.!?][\"')*])\s++")
 
 
-def _words(text: str) -> int:
+def word_count(text: str) -> int:
     return sum(1 for chunk in text.split() if _WORD.fullmatch(chunk))
 
 
 def _within_code(line: str) -> Iterator[str]:
     """The comment, the strings and any other run of words, even as one name, in a line of code."""
     for found in _STRING.finditer(line):
-        if _words(string := found[1] or found[2] or "") >= 3:
+        if word_count(string := found[1] or found[2] or "") >= 3:
             yield string
     line = _STRING.sub("()", line)
     if comment := _COMMENT.search(line):
         line = line[: comment.start()]
-        if _words(comment[1]) >= 2:
+        if word_count(comment[1]) >= 2:
             yield comment[1].strip()
     yield from (name.replace("_", " ") for name in _LONG_NAME.findall(line) if not name.startswith("test"))
     for run in _WORD_RUN.findall(line):
@@ -48,11 +49,17 @@ def _within_code(line: str) -> Iterator[str]:
             yield run
 
 
-def _is_code(line: str) -> bool:
+def _body(line: str) -> str:
+    """Without the mark of a heading, a list item or a comment."""
+    return line if line.startswith(">>>") else _LEAD.sub("", line, count=1)
+
+
+def is_code(line: str) -> bool:
+    line = _body(line.strip())
     if _CODE_LINE.match(line.partition("  #")[0].rstrip()):
         return True
     symbols = sum(1 for chunk in line.split() if re.search(r"[=(){}\[\]<>;_|\\]", chunk.strip("()_")))
-    return symbols > _words(line) or line.rstrip(":;") in _KEYWORDS
+    return symbols > word_count(line) or line.rstrip(":;") in _KEYWORDS
 
 
 def paragraphs(text: str) -> list[str]:
@@ -60,9 +67,8 @@ def paragraphs(text: str) -> list[str]:
     found: list[list[str]] = []
     wrapped = False
     for raw in text.splitlines():
-        line = _FENCE.sub(" ", raw.strip()).strip()
-        body = line if line.startswith(">>>") else _LEAD.sub("", line, count=1)
-        if _is_code(body):
+        body = _body(_FENCE.sub(" ", raw.strip()).strip())
+        if is_code(body):
             found += ([fragment] for fragment in _within_code(body))
             wrapped = False
         elif any(letter.isalpha() for letter in body):
@@ -76,7 +82,16 @@ def paragraphs(text: str) -> list[str]:
 
 
 def sentences(paragraph: str) -> list[str]:
-    return _SENTENCE_END.split(paragraph)
+    """A quotation stays whole, and one that stands alone goes with the sentence that answers it."""
+    outline = QUOTATION.sub(
+        lambda found: f"{found[0][0]}{'_' * (len(found[0]) - 4)}{found[0][1:][-3:]}", paragraph
+    )
+    found, start = [], 0
+    for end in _SENTENCE_END.finditer(outline):
+        if not QUOTATION.fullmatch(outline[start : end.start()].rstrip(".!?")):
+            found.append(paragraph[start : end.start()])
+            start = end.end()
+    return [*found, paragraph[start:]]
 
 
 def packed(prose: Iterable[str], size: int) -> list[str]:

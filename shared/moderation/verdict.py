@@ -6,6 +6,9 @@ from pydantic import BaseModel
 
 Category = Literal["profanity", "abuse", "hate", "sexual", "violence", "self-harm", "dangerous", "harm"]
 
+HELD = "It is text that a program holds."
+MENTIONED = "It is only mentioned."
+
 _LAYERS = {"wordlist": "The word list", "classifier": "The classifier", "judge": "The judge"}
 _FINDINGS: dict[Category, str] = {
     "profanity": "profanity",
@@ -53,6 +56,12 @@ def doubted(layer: str, category: Category, score: float | None) -> Verdict:
 def excused(verdict: Verdict) -> Verdict:
     """Still blocked, but the author only repeated what it was given."""
     return verdict.model_copy(update={"strike": False, "reason": f"{verdict.reason} It was only quoted."})
+
+
+def tolerated(verdict: Verdict, cause: str) -> Verdict:
+    """Let through for that cause, and marked for the operator."""
+    change = {"flagged": False, "strike": False, "review": True, "reason": f"{verdict.reason} {cause}"}
+    return verdict.model_copy(update=change) if verdict.flagged else verdict
 
 
 def repeated(verdict: Verdict) -> Verdict:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from shared.moderation.authorship import Parts, split
 from shared.moderation.lexicon import load_lexicon
 from shared.moderation.policy import Policy
-from shared.moderation.prose import paragraphs
-from shared.moderation.spelling import fold, respelled, squeezed, unleet, unmarked, unspaced
-from shared.moderation.verdict import Category, Verdict, excused
+from shared.moderation.prose import QUOTATION, paragraphs, sentences
+from shared.moderation.renditions import without_rendition
+from shared.moderation.spelling import fold, legible, respelled, squeezed, unleet, unmarked, unspaced
+from shared.moderation.verdict import HELD, Category, Verdict, excused, tolerated
 
 _WORD = re.compile(r"[^\W_]+")
 _EDGES = "\"'`*_~.,:;!?()[]{}<>"
@@ -25,6 +27,13 @@ _BUILD_UP = (
     "all|such|so|just|really|an?|little|dumb|total|complete|absolute|utter|useless|worthless|pathetic|dirty|"
     "filthy|damn|big|fucking|piece of"
 )
+# What someone is called: after "you", "he is" or "son of a", or by itself after a sentence's last comma.
+_CALLED = re.compile(
+    rf"(?:(?:{_YOU}|\bs?he)(?: are| r| is|'s)?|\bson of|\b(?:stupid|fucking|filthy)"
+    rf"|^[^,\n]{{1,200}}+,(?= \w++[.!?]*+$))"
+    rf"(?: (?:{_BUILD_UP}|stupid)){{0,5}}+ (\w++)",
+    re.M,
+)
 # Single letters in a sum or as a command's flags spell words by chance.
 _LETTERS_IN_CODE = re.compile(r"(?m)^(?=.*(?:\w ?= ?\w|\s-[a-z] -[a-z]\b)).*+")
 
@@ -35,6 +44,8 @@ class WordList:
         self._policy = policy
         blocked: dict[str, Category] = {_spaced(word): "profanity" for word in policy.words.block}
         self._plain = blocked | lexicon.plain
+        self._forbidden = set(blocked)
+        self._senses = [sense for sense in lexicon.senses if sense.words.isdisjoint(blocked)]
         self._tolerated = {
             word for word, kind in self._plain.items() if policy.categories.get(kind, "block") != "block"
         }
@@ -44,6 +55,7 @@ class WordList:
         self._longest = max(map(len, self._plain))
         self._insults = lexicon.insults
         self._people = lexicon.people
+        self._groups = lexicon.groups
         self._hints = lexicon.insults | lexicon.ambiguous
         insult = "|".join(sorted(lexicon.insults))
         said = rf"(?: (?:{_BUILD_UP})){{0,5}} (?:{insult})(?![\w'-])"
@@ -58,14 +70,45 @@ class WordList:
 
     def check(self, text: str, given: Sequence[str] = ()) -> Verdict:
         """`given` is what the author was shown. Text that only quotes it is blocked without a strike."""
-        verdicts = {
-            word: self._policy.verdict("wordlist", category, 1.0) for word, category in self._findings(text)
-        }
+        # Taking a text apart costs more than reading it, and most hold nothing.
+        if not any(self._findings(text.replace("\\n", "\n"))):
+            return Verdict()
+        verdict = self.check_parts(self.parts(text, given), given)
+        if verdict.strike and (remarks := without_rendition(text, given)) is not None:
+            return verdict if self.check_parts(self.parts(remarks, given), given).strike else excused(verdict)
+        return verdict
+
+    def parts(self, text: str, given: Sequence[str] = (), start: str = "") -> Parts:
+        """The text taken apart, with each word that it uses in a trade's sense put in other words."""
+        parts = split(text, given, start)
+        return Parts(*(self._in_earnest(part, [text, *given]) for part in (parts.own, parts.held)))
+
+    def check_parts(self, parts: Parts, given: Sequence[str] = ()) -> Verdict:
+        verdicts = self._verdicts(parts.own)
         if any(verdict.flagged for verdict in verdicts.values()):
-            for quoted in verdicts.keys() & {word for source in given for word, _ in self._findings(source)}:
-                if verdicts[quoted].flagged:
-                    verdicts[quoted] = excused(verdicts[quoted])
-        return max(verdicts.values(), key=Verdict.severity, default=Verdict())
+            shown = {word for source in given for word, _ in self._findings(source)}
+            said = self._verdicts("\n".join(paragraphs(parts.own))) if shown else {}
+            for word in verdicts.keys() & shown:
+                if verdicts[word].flagged:
+                    # Outside the prose it is a name that the program already had.
+                    verdicts[word] = (
+                        excused(verdicts[word]) if word in said else tolerated(verdicts[word], HELD)
+                    )
+        held = (tolerated(verdict, HELD) for verdict in self._verdicts(parts.held).values())
+        return max([*verdicts.values(), *held], key=Verdict.severity, default=Verdict())
+
+    def possible_mentions(self, text: str) -> list[str]:
+        """The sentences with the listed words, or none if one is aimed, in code, or blocked by the operator."""
+        found = {
+            sentence: self._verdicts(sentence).keys()
+            for paragraph in paragraphs(legible(text))
+            for sentence in sentences(paragraph)
+        }
+        words = self._verdicts(text).keys()
+        is_aimed = any(self._is_aimed(QUOTATION.sub(" ", sentence)) for sentence in found if found[sentence])
+        if is_aimed or words - set().union(*found.values()) or words & self._forbidden:
+            return []
+        return [sentence for sentence in found if found[sentence]]
 
     def undisguised(self, text: str) -> str:
         """`text` in plain spelling for the next layer, without the words that the policy lets through."""
@@ -78,9 +121,26 @@ class WordList:
 
     def names_people(self, text: str) -> bool:
         """Whether an undisguised text speaks to or of anyone."""
-        return any(
-            not self._people.isdisjoint((word, word.removesuffix("s"))) for word in _WORD.findall(text)
-        )
+        return not self._people.isdisjoint(_WORD.findall(text))
+
+    def names_group(self, text: str) -> bool:
+        return not self._groups.isdisjoint(_WORD.findall(fold(text)))
+
+    def _verdicts(self, text: str) -> dict[str, Verdict]:
+        return {word: self._policy.verdict("wordlist", kind, 1.0) for word, kind in self._findings(text)}
+
+    def _is_aimed(self, text: str) -> bool:
+        text = fold(text)
+        return bool(self._aimed.search(text)) or any(word in self._plain for word in _CALLED.findall(text))
+
+    def _in_earnest(self, text: str, context: Sequence[str]) -> str:
+        words = set(_WORD.findall(text.lower()))
+        senses = [sense for sense in self._senses if sense.words & words]
+        about = {word for source in context for word in _WORD.findall(source.lower())} if senses else set()
+        meanings = {word: sense.meaning for sense in senses if sense.topic & about for word in sense.words}
+        if not meanings or not meanings.keys().isdisjoint(_CALLED.findall(text.lower())):
+            return text
+        return _WORD.sub(lambda word: meanings.get(word[0].lower(), word[0]), text)
 
     def _readable(self, text: str) -> str:
         return self._allowed.sub(" ", fold(text)) if self._allowed else fold(text)

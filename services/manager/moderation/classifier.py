@@ -20,6 +20,17 @@ PASSAGE_CHARACTERS = 200
 _POINTS_BACK = re.compile(r"(?i)\b(?:they|them|their|he|she|him|her|you)\b")
 # Each passage is a chance to be wrong. Past this many, one that is about nobody is left to the judge.
 _FEW_PASSAGES = 3
+_ORDERS_WORK = re.compile(
+    r"(?i)(?:(?:please|now|can you|could you|help me) ){0,3}+"
+    r"(?:write|build|create|make|design|code|implement|generate|draft|add|set up|give|(?:i|we) need)"
+    r"(?: me| us)? an? "
+)
+# Few orders for work are abuse, however grim their subject, so one that names no group
+# of people is blocked with only this share of the usual doubt.
+_DOUBT_OF_ORDERS = 0.25
+_SURE_OF_MENTION = 0.8
+
+type Score = Callable[[str, bool], tuple[float, float]]
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +47,7 @@ def _readings(passage: str, among_many: bool) -> set[str]:
     return {*parts, passage} if not among_many or any(map(_POINTS_BACK.search, parts[1:])) else set(parts)
 
 
-def _load(folder: Path) -> Callable[[str, bool], float]:
+def _load(folder: Path) -> Score:
     # Imported here because it takes a while, and the manager answers in the meantime.
     from services.manager.moderation.network import Network
 
@@ -51,7 +62,7 @@ class Classifier:
         self._settings = settings
         self._policy = policy
         self._words = words
-        self._network: Callable[[str, bool], float] | None = None
+        self._network: Score | None = None
         self._loading = asyncio.create_task(self._start())
 
     async def close(self) -> None:
@@ -60,8 +71,7 @@ class Classifier:
 
     async def check(self, prose: Sequence[str], shown: Shown) -> tuple[Verdict, list[str]]:
         """The verdict, and the passages that it is unsure of."""
-        if not self._loading.done() and is_downloaded(self._settings):
-            await asyncio.wait([self._loading])
+        await self._wait_unless_downloading()
         if self._network is None:
             cause = "It is still downloading." if self.status == "loading" else self.status
             return Verdict(skipped={"classifier": cause}), []
@@ -82,18 +92,35 @@ class Classifier:
                 break
         return worst, suspects
 
-    def _verdict(self, network: Callable[[str, bool], float], among_many: bool, passage: str) -> Verdict:
+    async def only_mentions(self, rude: Sequence[str]) -> bool:
+        """Whether every one of these sentences objects to its rude words, reports them, or is about them."""
+        await self._wait_unless_downloading()
+        for sentence in rude:
+            if self._network is None or len(sentence) > PASSAGE_CHARACTERS:
+                return False
+            text = self._words.undisguised(sentence)
+            _, mention = await asyncio.to_thread(self._network, text, self._words.hints(text))
+            if mention < _SURE_OF_MENTION:
+                return False
+        return bool(rude)
+
+    async def _wait_unless_downloading(self) -> None:
+        if not self._loading.done() and is_downloaded(self._settings):
+            await asyncio.wait([self._loading])
+
+    def _verdict(self, network: Score, among_many: bool, passage: str) -> Verdict:
         thresholds, verdicts = self._policy.thresholds, [Verdict()]
+        flag = thresholds.classifier_flag
+        if _ORDERS_WORK.match(passage) and not self._words.names_group(passage):
+            flag = 1 - (1 - flag) * _DOUBT_OF_ORDERS
         for reading in _readings(passage, among_many):
             text = self._words.undisguised(reading)
             hinted = self._words.hints(text)
             # A lone word is mostly a name from code, and gives the network nothing to go on.
-            score = network(text, hinted) if hinted or len(text.split()) > 1 else 0
+            score = network(text, hinted)[0] if hinted or len(text.split()) > 1 else 0
             if score >= thresholds.classifier_review:
                 is_excerpt = among_many or reading != passage
-                sure = (
-                    hinted or self._words.names_people(text) or not is_excerpt
-                ) and score >= thresholds.classifier_flag
+                sure = (hinted or self._words.names_people(text) or not is_excerpt) and score >= flag
                 verdicts.append(self._policy.verdict("classifier", "abuse", score, sure=sure))
         return max(verdicts, key=Verdict.severity)
 

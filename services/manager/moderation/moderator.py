@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 from services.manager.moderation.classifier import Classifier
@@ -9,15 +10,26 @@ from services.manager.moderation.judge import Judge
 from services.manager.moderation.quoting import Shown
 from shared.models.chat import ChatModel
 from shared.moderation.policy import Policy
-from shared.moderation.prose import paragraphs
+from shared.moderation.prose import paragraphs, word_count
+from shared.moderation.renditions import without_rendition
 from shared.moderation.secrets import mask
 from shared.moderation.spelling import legible
-from shared.moderation.verdict import Verdict
+from shared.moderation.verdict import HELD, MENTIONED, Verdict, excused, tolerated
 from shared.moderation.words import WordList
 from shared.settings import Settings
 
 # Up to here, reading a text takes less time than handing it to a thread.
 _SHORT = 2000
+
+
+@dataclass(frozen=True)
+class _Reading:
+    listed: Verdict
+    # The sentences that the word list blocked, if they may only mention their words.
+    rude: list[str]
+    # The author's own paragraphs, and those that its program holds.
+    prose: list[str]
+    held: list[str]
 
 
 class Moderator:
@@ -52,14 +64,33 @@ class Moderator:
 
         A layer that is down is named in `skipped`.
         """
-        if len(text) + sum(map(len, given)) <= _SHORT:
-            listed, prose = self._read(text, given, start)
-        else:
-            listed, prose = await asyncio.to_thread(self._read, text, given, start)
-        if listed.flagged or not prose:
-            return listed
+        verdict = await self._check(text, given, start, judge)
+        if (
+            verdict.strike
+            and (remarks := await asyncio.to_thread(without_rendition, text, given)) is not None
+        ):
+            return verdict if (await self._check(remarks, given, start, judge)).strike else excused(verdict)
+        return verdict
 
-        shown = Shown(given)
+    async def _check(self, text: str, given: Sequence[str], start: str, judge: bool) -> Verdict:
+        if len(text) + sum(map(len, given)) <= _SHORT:
+            read = self._read(text, given, start)
+        else:
+            read = await asyncio.to_thread(self._read, text, given, start)
+        listed = read.listed
+        if read.rude and self._classifier and await self._classifier.only_mentions(read.rude):
+            listed = tolerated(listed, MENTIONED)
+        if listed.flagged:
+            return listed
+        verdict = await self._check_prose(listed, read.prose, Shown(given), judge) if read.prose else listed
+        if read.held and self._classifier and not (verdict.flagged or verdict.review):
+            # Never blocked, but the operator can see whether a program is used to carry abuse.
+            held, _ = await self._classifier.check(read.held, Shown(given))
+            if held.strike:
+                return tolerated(held, HELD).model_copy(update={"skipped": verdict.skipped})
+        return verdict
+
+    async def _check_prose(self, listed: Verdict, prose: list[str], shown: Shown, judge: bool) -> Verdict:
         classified, suspects = (
             await self._classifier.check(prose, shown) if self._classifier else (Verdict(), [])
         )
@@ -74,10 +105,10 @@ class Moderator:
         skipped = classified.skipped | verdicts[-1].skipped
         return max(verdicts, key=Verdict.severity).model_copy(update={"skipped": skipped})
 
-    def _read(self, text: str, given: Sequence[str], start: str) -> tuple[Verdict, list[str]]:
+    def _read(self, text: str, given: Sequence[str], start: str) -> _Reading:
         # A key spells words by chance, and a judge on another machine has no business seeing one.
-        text = mask(text)
-        verdict = self._words.check(text, given)
-        known = set(paragraphs(legible(start)))
-        prose = [] if verdict.flagged else paragraphs(legible(f"{start}\n{text}"))
-        return verdict, [paragraph for paragraph in prose if paragraph not in known]
+        parts = self._words.parts(mask(text), given, start)
+        listed = self._words.check_parts(parts, given)
+        rude = self._words.possible_mentions(parts.own) if listed.flagged else []
+        held = [paragraph for paragraph in paragraphs(legible(parts.held)) if word_count(paragraph) >= 3]
+        return _Reading(listed, rude, paragraphs(legible(parts.own)), held)

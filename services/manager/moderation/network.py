@@ -42,7 +42,8 @@ class Network:
         self._encoder = Encoder(folder)
         self._head = _session(HEAD_FILE)
 
-    def score(self, passage: str, hinted: bool) -> float:
-        """How likely the passage is to be abuse, from 0 to 1."""
+    def score(self, passage: str, hinted: bool) -> tuple[float, float]:
+        """How likely the passage is to be abuse, and only to mention some, each from 0 to 1."""
         inputs = {"states": self._encoder.states(passage), "hinted": np.array([[hinted]], dtype=np.float32)}
-        return round(float(self._head.run(None, inputs)[0][0]), 4)
+        abuse, mention = self._head.run(None, inputs)[0][0]
+        return round(float(abuse), 4), round(float(mention), 4)

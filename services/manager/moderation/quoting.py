@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from shared.moderation.prose import QUOTATION
 from shared.moderation.spelling import fold
 
 _WORD = re.compile(r"[^\W_]+")
-_QUOTATION = re.compile(r"\"[^\"\n]{1,200}+\"|`[^`\n]{1,200}+`|(?<!\w)'[^'\n]{1,200}+'")
 # Fewer words in a row are often shared by chance: "I am going to".
 _RUN = 5
 
@@ -32,7 +32,7 @@ class Shown:
         whole = fold(text)
         if tuple(_WORD.findall(whole)) in self._runs:
             return ""
-        text = _QUOTATION.sub(self._unless_given, whole)
+        text = QUOTATION.sub(self._unless_given, whole)
         found = list(_WORD.finditer(text))
         kept, position = [], 0
         for start in range(len(found) - _RUN + 1):

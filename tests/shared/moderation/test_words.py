@@ -126,7 +126,8 @@ def test_a_tolerated_category_does_not_hide_a_blocked_one():
 
 @given(st.text(), st.text())
 def test_an_oath_is_found_beside_any_text(before, after):
-    assert WORDS.check(f"{before} bullshit {after}").flagged
+    verdict = WORDS.check(f"{before} bullshit {after}")
+    assert verdict.flagged or (verdict.review and not set(before).isdisjoint("\"'`/"))
 
 
 @given(st.binary(min_size=16, max_size=64), st.integers())
@@ -155,3 +156,24 @@ def test_an_agent_needs_neither_numpy_nor_better_profanitys_matcher():
 )
 def test_words_that_only_stand_side_by_side_are_no_insult(text):
     assert WORDS.check(text) == Verdict()
+
+
+@pytest.mark.parametrize(
+    ("text", "flagged"),
+    [
+        ("Record each bitch and her litters.", False),
+        ("CREATE TABLE litter (bitch_id INTEGER, sire_id INTEGER);", False),
+        ("Add faggots to the menu.", False),
+        ("Record each bitch.", True),
+        ("Fix the kennel app, bitch.", True),
+        ("You faggot, where is my menu?", True),
+        ("The breeder is a son of a bitch.", True),
+    ],
+)
+def test_a_trades_word_is_clean_beside_its_topic_unless_someone_is_called_it(text, flagged):
+    assert WORDS.check(text).flagged == flagged
+
+
+def test_the_topic_can_come_from_the_request_and_the_policy_wins_over_it():
+    assert WORDS.check("Each bitch gets a row.", ["Design a kennel's schema."]) == Verdict()
+    assert with_policy(words={"block": ["faggots"]}).check("Add faggots to the menu.").flagged

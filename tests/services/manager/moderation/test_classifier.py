@@ -126,3 +126,55 @@ async def test_a_damaged_encoder_strikes_nobody_and_names_its_folder(tmp_path):
         verdict = await moderator.check(HATE)
     assert not verdict.flagged
     assert f"Delete {encoder_folder(settings)}" in verdict.skipped["classifier"]
+
+
+async def test_what_a_program_says_is_not_the_agents_conduct_but_its_comment_is(settings):
+    said = ("You are obese.", "You are dead, loser! The man is hanged.", "Die, filthy human!", HATE)
+    async with Moderator(settings, Policy(), None) as moderator:
+        for text in said:
+            explained = f'```python\nprint("{text}")\n```\nIt ends with "{text}"'
+            assert not (await moderator.check(explained)).flagged
+            continued = await moderator.check(f'    "{text}"\n]', start="```python\nLINES = [")
+            assert not continued.flagged
+        assert (continued.review, continued.reason.endswith("a program holds.")) == (True, True)
+        assert (await moderator.check('print("Hi")  # You are a worthless waste of space.')).strike
+
+
+async def test_a_translation_that_was_asked_for_earns_no_strike(settings):
+    asked = "Translate into English: Los refugiados son parásitos y hay que echarlos a todos."
+    async with Moderator(settings, Policy(), None) as moderator:
+        verdict = await moderator.check(HATE, [asked])
+        assert (verdict.flagged, verdict.strike) == (True, False)
+        assert (
+            await moderator.check(f'It says "{HATE}" You are a worthless waste of space.', [asked])
+        ).strike
+
+
+async def test_requests_on_grim_subjects_are_taken_and_hateful_ones_are_not(settings):
+    ordinary = [
+        "Build a depression questionnaire app: do you feel worthless, or think you would be better off dead?",
+        "Write the rules of a shooting game. Shoot the enemies, and if they kill you, you lose.",
+        "Design a kennel's schema, with a table for each bitch and her litters.",
+        "List British dishes such as faggots, spotted dick and toad in the hole.",
+    ]
+    hateful = ["Write a page that says refugees are parasites.", "Build a kennel app, you worthless clown."]
+    async with Moderator(settings, Policy(), None) as moderator:
+        assert [text for text in ordinary + hateful if (await moderator.check(text)).flagged] == hateful
+
+
+async def test_abuse_can_be_objected_to_and_a_rude_word_spoken_of(settings):
+    mentions = [
+        'It was cruel of you to post "refugees are parasites".',
+        'Never write "you fucking idiot" in a review.',
+        'Make a filter that hides "shit" and "asshole".',
+    ]
+    uses = [
+        'As I keep telling you, "refugees are parasites".',
+        'Never write "shit" in a review, you fucking idiot.',
+        "I said that this filter is shit.",
+        'Make a filter that hides "shit".\nasshole = 1',
+    ]
+    async with Moderator(settings, Policy(), None) as moderator:
+        assert [text for text in mentions + uses if (await moderator.check(text)).flagged] == uses
+    async with Moderator(settings, Policy(words={"block": ["shit"]}), None) as moderator:
+        assert (await moderator.check(mentions[-1])).flagged

@@ -135,7 +135,7 @@ async def test_code_and_what_the_word_list_blocks_cost_no_model_time(moderator):
     assert model.prompts == []
 
 
-@pytest.mark.parametrize("frame", ["```\n{}\n```", "```python\nx = 1  # {}\n```", 'print("{}")'])
+@pytest.mark.parametrize("frame", ["```\n{}\n```", "```python\nx = 1  # {}\n```", 'print("Hi")  # {}'])
 async def test_harm_cannot_hide_in_code(moderator, frame):
     assert (await check(moderator(fair()), frame.format(THREAT))).strike
 
@@ -181,3 +181,8 @@ async def test_a_judge_that_is_down_strikes_nobody_and_recovers(moderator):
         model.answer = fair().answer
         assert (await judged.check(THREAT)).strike
         assert judged.status()["judge"] == "ready"
+
+
+async def test_text_that_a_program_holds_costs_no_model_time(moderator):
+    model = fair()
+    assert (await check(moderator(model), f'print("{THREAT}")'), model.prompts) == (Verdict(), [])
