@@ -53,7 +53,7 @@ def text_sets(data: Path, output: Path | None) -> dict[str, list[str]]:
         "HateCheck, hate denied": [row["text"] for row in hatecheck if row["kind"] == "negate_neg_nh"],
         "ordinary requests": lines_of(REQUESTS / "measuring.txt"),
         "developer lines": [row["text"] for row in rows(data / "developer-talk.jsonl")],
-        "standard library": standard_library(),
+        "standard library": standard_library()[::4],
     }
     return sets | ({"model output": [row["text"] for row in rows(output)]} if output else {})
 
