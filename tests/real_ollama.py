@@ -48,8 +48,6 @@ def machine_with_model(tmp_path_factory, engine="builtin"):
         "HOMECREW_CACHE": str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "real-cache"),
         "HOMECREW_MODEL": MODEL,
         "HOMECREW_REPLY_TOKENS": "32",
-        # Other tests run beside the engine, so its threads should sleep when they wait, and not spin.
-        "GOMP_SPINCOUNT": "300",
     }
     subprocess.run([HOMECREW, "models", "setup"], env=environ, cwd=home, check=True, timeout=900)
     if engine == "ollama":

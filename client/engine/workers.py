@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
 from contextlib import suppress
@@ -23,6 +24,8 @@ SAMPLES = 4
 IDLE_SECONDS = 900
 # The share of memory for the prompts that are not in a slot just now.
 _FOR_IDLE_PROMPTS = 1 / 12
+# Threads that spin while they wait for each other crawl when any other program needs one of a few cores.
+_FEW_CORES, _YIELDING = 4, {"GOMP_SPINCOUNT": "300"}
 _LOGGED_ERROR = re.compile(r"(?m)^[\d.]+ E (.*)")
 
 
@@ -99,14 +102,17 @@ class Workers:
         self._log.parent.mkdir(parents=True, exist_ok=True)
         self._log.open(self._log_mode).close()
         self._log_mode, logged = "ab", self._log.stat().st_size
-        environ = self._settings.environ.items()
+        environ = {
+            **(_YIELDING if (os.process_cpu_count() or 1) <= _FEW_CORES else {}),
+            **self._settings.environ,
+        }
         with self._log.open("ab") as log:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", Path(__file__).with_name("worker.py")),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=log,
-                env={name: value for name, value in environ if not name.startswith("HOMECREW_")},
+                env={name: value for name, value in environ.items() if not name.startswith("HOMECREW_")},
                 start_new_session=True,
             )
         assert process.stdin
