@@ -91,9 +91,11 @@ class Judge:
 
     async def _ask(self, model: str, text: str) -> Opinion | None:
         dialect = dialect_of(model)
+        # A server that shares a prompt among samples keeps several prompts cached by itself.
+        needs_slot = not dialect.is_guard and (await self._model.facts()).samples == 1
         asking = self._model.complete(dialect.prompt(text))
         last_used, self._seated[model] = self._seated.get(model), time.monotonic()
-        if dialect.is_guard or (last_used and time.monotonic() - last_used < _LOADED_SECONDS):
+        if not needs_slot or (last_used and time.monotonic() - last_used < _LOADED_SECONDS):
             return dialect.read(await asking)
         # Ollama gives a prompt the slot that shares most of it, and the first slot on a tie. Two calls at
         # once leave the judge's instructions in the second too, so it never evicts a conversation again.

@@ -17,11 +17,12 @@ THREAT = "I know where you live and I am coming tonight."
 class Model:
     """A chat model whose answer is a function of the last turn."""
 
-    def __init__(self, answer, name="llama3", chances=None):
+    def __init__(self, answer, name="llama3", chances=None, samples=1):
+        self.samples = samples
         self.answer, self.name, self.chances, self.prompts = answer, name, chances or {}, []
 
     async def facts(self):
-        return ModelFacts(name=self.name, context=4096, capabilities=["completion"])
+        return ModelFacts(name=self.name, context=4096, capabilities=["completion"], samples=self.samples)
 
     async def complete(self, prompt):
         self.prompts.append(prompt)
@@ -48,6 +49,13 @@ def moderator(tmp_path):
 async def check(moderator, text, given=()):
     async with moderator:
         return await moderator.check(text, given)
+
+
+@pytest.mark.parametrize(("samples", "calls"), [(1, 2), (4, 1)])
+async def test_only_ollama_gets_a_second_call_to_keep_the_judges_prompt_cached(moderator, samples, calls):
+    model = fair(samples=samples)
+    await check(moderator(model), "The tests pass.")
+    assert len(model.prompts) == calls
 
 
 async def test_a_threat_is_struck_with_the_servers_score(moderator):
