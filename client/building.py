@@ -1,19 +1,25 @@
 """Ordering a build, following it live, and showing its result."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from typing import Any
+from urllib.parse import quote
 
+import typer
 from rich.console import Console
 from rich.text import Text
 
 from client.api import Api
-from client.terminal import err
+from client.repository import current_repository
+from client.terminal import err, out
 from shared.builds import Build, ready_requests
 from shared.errors import HomecrewError, InvalidInput, Unavailable
-from shared.text import one_line, quoted
+from shared.text import one_line, printable, quoted
 
+LINES_SHOWN = 60
+_PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _COLOURS = {"verified": "green", "unverified": "yellow"}
 _BASES = {
     "user_tests": "your tests",
@@ -29,6 +35,40 @@ def ready_order(name: str) -> dict[str, Any]:
     if name not in known:
         raise InvalidInput(f"There is no ready request {name}. Choose from: {', '.join(known)}.")
     return known[name].model_dump() | {"project": name}
+
+
+async def address_of(api: Api, build_id: str | None) -> str:
+    """With no id, that of the current repository's latest build."""
+    if build_id is None:
+        repository = current_repository()
+        if not (repository and (builds := await api.get("/builds", project=str(repository)))):
+            raise InvalidInput(
+                "No build was made in this folder. Name one; `homecrew builds list` shows them."
+            )
+        build_id = builds[0]["id"]
+    return f"/builds/{quote(build_id.removeprefix('homecrew/'), safe='') or '-'}"
+
+
+async def patch_of(api: Api, address: str) -> bytes:
+    patch = bytearray()
+    await api.download(f"{address}/patch", patch.extend)
+    return bytes(patch)
+
+
+async def see_through(api: Api, order: dict[str, Any], *, apply: bool, shows_patch: bool) -> Build:
+    build = await follow(api, "/builds", order, [err])
+    if build.packages and build.status != "verified" and sys.stdin.isatty() and err.is_terminal:
+        names = one_line(", ".join(build.packages))
+        if typer.confirm(
+            f"The model wants {names}. Models invent names, so check them. Fetch and try again?", err=True
+        ):
+            approved = {"packages": [*order["packages"], *build.packages]}
+            return await see_through(api, order | approved, apply=apply, shows_patch=shows_patch)
+    if shows_patch and build.repo and build.changed:
+        show_patch(await patch_of(api, f"/builds/{build.id}"), out, LINES_SHOWN)
+    if apply and build.status == "verified" and not build.applied:
+        build = Build.model_validate(await api.post(f"/builds/{build.id}/apply"))
+    return build
 
 
 async def follow(api: Api, path: str, body: object, consoles: Sequence[Console]) -> Build:
@@ -54,6 +94,15 @@ async def follow(api: Api, path: str, body: object, consoles: Sequence[Console])
     raise Unavailable(f"The manager stopped. Go on with: homecrew builds resume {build.id}")
 
 
+def show_patch(patch: bytes, console: Console, most: int | None = None) -> None:
+    lines = printable(patch.decode(errors="replace").replace("\r\n", "\n")).splitlines()
+    lines = [line for line in lines if not (most and line.startswith(("diff --git ", "index ")))]
+    for line in lines[:most]:
+        console.print(Text(line, _PATCH_COLOURS.get(line[:1], "")))
+    if most and len(lines) > most:
+        console.print(f"({len(lines) - most} more lines)")
+
+
 def show_build(build: Build, console: Console) -> None:
     status = Text(build.status.upper(), f"bold {_COLOURS.get(build.status, 'red')}")
     console.print(Text.assemble("\n", status, " ", one_line(build.summary)))
@@ -61,7 +110,7 @@ def show_build(build: Build, console: Console) -> None:
         console.print(Text(one_line(build.error), "red"))
     for check in build.checks:
         console.print(f"  {'ok  ' if check.ok else 'FAIL'} {one_line(check.summary)}")
-        if check.output and not check.ok:
+        if check.output and (not check.ok or check.kind == "review"):
             console.print(Text(quoted(check.output), "dim"))
     if build.report:
         console.print(f"The Overseer: {one_line(build.report)}")
@@ -72,6 +121,26 @@ def show_build(build: Build, console: Console) -> None:
         f"{used.lines} lines, {used.prompt_tokens:,} tokens read and {used.reply_tokens:,} written, "
         f"{used.seconds:.0f} s"
     )
-    console.print(one_line(f"Project: {build.path}"))
+    if build.places:
+        console.print(one_line(f"Likely places: {', '.join(build.places)}"))
+    if build.packages:
+        console.print(
+            one_line(f"The model asked for {', '.join(build.packages)}. To allow that, add --allow-install.")
+        )
+    console.print(one_line(f"{'Repository' if build.repo else 'Project'}: {build.path}"))
+    if build.changed and build.applied:
+        console.print(
+            f"The change is in your working tree. To take it out: homecrew builds undo {build.id[:8]}"
+        )
+    elif build.changed:
+        where = (
+            f"on the branch {build.branch}"
+            if build.branch
+            else "on no branch, as when it builds on uncommitted work"
+        )
+        console.print(one_line(f"Your files are as they were. The change is {where}."))
+        console.print(
+            f"See it: homecrew builds diff {build.id[:8]}    Take it: homecrew builds apply {build.id[:8]}"
+        )
     if build.is_resumable:
         console.print(f"Go on with: homecrew builds resume {build.id}")

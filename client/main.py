@@ -35,8 +35,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    demo.demo,
+    build.fix,
     build.build,
+    demo.demo,
     serving.up,
     talk.ask,
     talk.chat,
@@ -61,7 +62,16 @@ app.add_typer(model_commands, name="models")
 
 build_commands = typer.Typer(help="Look after builds.", no_args_is_help=True)
 build_commands.command("list")(build.list_builds)
-for action in (build.show, build.cancel, build.resume, build.ready):
+for action in (
+    build.show,
+    build.diff,
+    build.apply,
+    build.undo,
+    build.say,
+    build.cancel,
+    build.resume,
+    build.ready,
+):
     build_commands.command()(action)
 app.add_typer(build_commands, name="builds")
 

@@ -4,7 +4,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, computed_field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    computed_field,
+    field_validator,
+    model_validator,
+)
 
 from shared.datafiles import read_toml
 from shared.messages import Wire
@@ -14,6 +22,7 @@ from shared.spellings import ANY_CASE, UNLESS_BLANK
 MAX_REQUEST = 20_000
 MAX_TEST_FILE = 200_000
 MAX_PROMPT = 10_000
+FIX = "Make the failing tests pass."
 PROJECT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 Language = Literal["python", "java", "web"]
@@ -22,13 +31,26 @@ PromptName = Literal["plan", "generate", "verify", "test", "package", "report", 
 Status = Literal["queued", "running", "verified", "unverified", "failed", "cancelled", "interrupted"]
 Basis = Literal["user_tests", "examples", "team_tests", "starts", "nothing"]
 CheckKind = Literal["code", "compile", "start", "user_tests", "examples", "agreement", "team_tests", "review"]
+Commands = Annotated[
+    list[Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]+$")]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
 
 
 class Order(Wire):
     model_config = ConfigDict(extra="forbid")
 
     request: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_REQUEST)] = ""
-    project: Annotated[str, StringConstraints(strip_whitespace=True, pattern=PROJECT_NAME)]
+    project: Annotated[str, StringConstraints(strip_whitespace=True, pattern=PROJECT_NAME)] | None = None
+    # In place of a project: the full path of a git repository on the manager's machine.
+    repo: Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00]+$")] | None = None
+    # Make the failing tests pass. An order for a repository that has no request means this.
+    fix: bool = False
+    # Shell commands that test it, in place of those that its settings or its manifest give.
+    check: Commands = Field([], max_length=20)
+    # Which of the packages that a model names may be fetched: any, or those listed.
+    allow_install: bool = False
+    packages: list[Annotated[str, Field(max_length=200)]] = Field([], max_length=50)
     lang: Annotated[Language | None, ANY_CASE, UNLESS_BLANK] = None
     # The user's tests, by file name.
     tests: dict[str, Annotated[str, Field(max_length=MAX_TEST_FILE)]] = Field({}, max_length=20)
@@ -52,8 +74,16 @@ class Order(Wire):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if not (self.request or self.phase):
+        if (self.project is None) == (self.repo is None):
+            raise ValueError("give either project, a name under workspace/, or repo, a git repository's path")
+        if self.repo and (self.fresh or self.start_from):
+            raise ValueError("fresh and startFrom are for a project; a repository is never emptied or copied")
+        if not (self.request or self.phase or self.fix or self.repo):
             raise ValueError("request is missing; say what to build")
+        if self.fix and (self.fresh or self.phase):
+            raise ValueError("fix cannot go with fresh or phase; leave one of them out")
+        if not (self.request or self.phase):
+            self.request, self.fix = FIX, True
         if self.fresh and self.phase in ("verify", "test"):
             raise ValueError(f"fresh leaves nothing to {self.phase}; leave one of them out")
         return self
@@ -98,10 +128,22 @@ class Build(Wire):
     """`id` is also the id of the thread that holds its messages."""
 
     id: str
+    # For a repository, its folder's name.
     project: str
     path: str
+    repo: str | None = None
+    # Its work as commits. None if it changed nothing, or only what the owner has not committed.
+    branch: str | None = None
+    # Whether its change is in the working tree.
+    applied: bool = False
+    # The files that it changes.
+    changed: list[str] = Field(default_factory=list)
+    # Packages that a model asked for, and that the order did not allow.
+    packages: list[str] = Field(default_factory=list)
+    # Where a fault that is still there was looked for, the likeliest first.
+    places: list[str] = Field(default_factory=list)
     status: Status = "queued"
-    lang: Language | None = None
+    lang: str | None = None
     phase: PhaseName | None = None
     ordered_at: datetime | None = None
     # The start of the request, once moderation has passed it.
@@ -152,6 +194,10 @@ class Note(Wire):
     checks: list[Check] = Field(default_factory=list)
 
 
+class Remark(Wire):
+    content: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PROMPT)]
+
+
 class Setup(Wire):
     """What a build was given."""
 
@@ -161,7 +207,7 @@ class Setup(Wire):
 
 
 class Impact(Wire):
-    """What an order would do to the files that its project has. The history keeps them all."""
+    """What an order would do to the files that its project has."""
 
     # Removed by `fresh`, or overwritten by one of the order's tests.
     replaced: list[str]

@@ -1,6 +1,7 @@
 """Settings, from the environment and `.env`."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,6 +22,14 @@ LogLevel = Annotated[
 ]
 FullPath = Annotated[Path, AfterValidator(lambda path: expanded(path).resolve())]
 OllamaUrl = Annotated[str, AfterValidator(ollama_url)]
+
+
+def _paths(given: object) -> object:
+    return (
+        [path.strip() for path in re.split("[:,]", given) if path.strip()]
+        if isinstance(given, str)
+        else given
+    )
 
 
 class Settings(BaseModel):
@@ -59,6 +68,9 @@ class Settings(BaseModel):
     first_token_timeout: float = Field(600, gt=0, alias="HOMECREW_FIRST_TOKEN_TIMEOUT")
     silence_timeout: float = Field(120, gt=0, alias="HOMECREW_SILENCE_TIMEOUT")
 
+    repositories: Annotated[list[FullPath], BeforeValidator(_paths)] = Field(
+        [], alias="HOMECREW_REPOSITORIES"
+    )
     junit: FullPath | None = Field(None, alias="HOMECREW_JUNIT")
     maven_url: str | None = Field(None, alias="HOMECREW_MAVEN_URL", repr=False)
     chromium: FullPath | None = Field(None, alias="HOMECREW_CHROMIUM")

@@ -1,13 +1,16 @@
 """A team whose model answers each kind of build step from a script of its own."""
 
 import json
+import subprocess
 from collections import defaultdict, deque
 from pathlib import Path
 
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.environment.environment import Environments
+from services.manager.builds.environment.toolchain import toolchain_for_request
 from tests.crew import until
 from tests.needs import need
 from tests.scripted_ollama import chunk, last_chunk, text_of
+from tests.trees import put
 
 STEPS = {
     "You plan": "plan",
@@ -45,7 +48,7 @@ class Builder:
         crew.ollama.default = self._answer
 
     async def needs(self, language):
-        missing = await toolchains(self.crew.settings)[language].missing()
+        missing = await Environments(self.crew.settings).missing(toolchain_for_request("", language))
         need(not missing, f"the {language} toolchain ({missing})")
         return self
 
@@ -76,6 +79,16 @@ class Builder:
     async def build(self, *arguments, **fields):
         return await self.result(await self.start(*arguments, **fields))
 
+    async def work_on(self, repo, request="", **fields):
+        """With no request, it fixes the failing tests."""
+        return await self.build(request, None, repo=str(repo), **fields)
+
+    async def patch(self, build):
+        return (await self.crew.get(f"/builds/{build['id']}/patch")).content
+
+    def prompts(self):
+        return "\n".join(text_of(request) for requests in self.asked.values() for request in requests)
+
     async def resume(self, build_id):
         response = await self.crew.post(f"/builds/{build_id}/resume")
         assert response.status_code == 202, response.text
@@ -84,3 +97,29 @@ class Builder:
 
 def check(build, kind):
     return next(one for one in build["checks"] if one["kind"] == kind)
+
+
+def git(folder, *args, stdin=None, check=True):
+    identity = ("-c", "user.name=Owner", "-c", "user.email=owner@localhost")
+    ran = subprocess.run(["git", *identity, *args], cwd=folder, input=stdin, capture_output=True, check=check)
+    return ran.stdout.decode(errors="replace")
+
+
+def repository(folder, files):
+    """A git repository with one commit."""
+    put(folder, files)
+    for command in (
+        ("init", "--quiet", "--initial-branch=main"),
+        ("add", "--all"),
+        ("commit", "-qm", "Start"),
+    ):
+        git(folder, *command)
+    return folder
+
+
+def replacing(path, old, new):
+    return f"{path}\n```\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```\n"
+
+
+def calling(name, **arguments):
+    return json.dumps({"name": name, "arguments": arguments})

@@ -12,9 +12,8 @@ from benchmarks.builds.report import report
 from benchmarks.builds.results import Contestant, read_results
 from benchmarks.builds.tasks import Group, Task, functions, programs
 from client.team import run
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.environment.toolchain import TOOLCHAINS
 from shared.errors import Failed, HomecrewError, InvalidInput
-from shared.settings import load_settings
 
 NOTHING_LEFT = 3
 
@@ -43,9 +42,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 async def check(tasks: list[Task]) -> None:
-    chains = toolchains(load_settings())
     for task in tasks:
-        tested = await grade(task.reference, task.tests, chains[task.lang])
+        tested = await grade(task.reference, task.tests, TOOLCHAINS[task.lang])
         if not tested.ok:
             raise Failed(f"The reference for {task.name} fails its tests: {tested.output}")
         print(task.name, f"passes {tested.passed} of {tested.found}", flush=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.builds.grading import sources_in
 from benchmarks.builds.results import Attempt
 from benchmarks.builds.tasks import SOLUTION, Task
-from services.manager.builds.toolchains.toolchain import Toolchain
+from services.manager.builds.environment.toolchain import Toolchain
 from shared.errors import Unavailable
 from shared.models.chat import ModelFacts
 

@@ -11,7 +11,8 @@ from benchmarks.builds.results import Contestant, Result, append, read_results
 from benchmarks.builds.tasks import AIDER_TASKS, Task
 from client.api import Api
 from client.team import connected
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.environment.environment import Environments
+from services.manager.builds.environment.toolchain import TOOLCHAINS
 from shared.errors import Conflict, Unavailable
 from shared.http import local_client
 from shared.models.chat import Prompt, Turn
@@ -41,16 +42,15 @@ async def compete(
     os.environ.update(HOMECREW_MODEL=model, HOMECREW_CONTEXT=str(context))
     os.environ.setdefault("HOMECREW_HOME", str(folder / "home"))
     settings = load_settings()
-    chains = toolchains(settings)
     for lang in {task.lang for _, task in runs}:
-        if missing := await chains[lang].missing():
+        if missing := await Environments(settings).missing(TOOLCHAINS[lang]):
             raise Unavailable(missing)
     folder.mkdir(parents=True, exist_ok=True)
     async with local_client() as http, AsyncExitStack() as stack:
         ollama, api = Ollama(settings.ollama_url, http, settings), None
         facts = await ollama.facts(model)
         for who, task in runs:
-            toolchain = chains[task.lang]
+            toolchain = TOOLCHAINS[task.lang]
             if who == "homecrew":
                 api = api or await _same_model(await stack.enter_async_context(connected()), model)
             await ollama.chat(model, _WARM_UP)  # Loading the model counts against nobody.

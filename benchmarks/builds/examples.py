@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.builds.grading import grade, sources_in
-from services.manager.builds.toolchains.choice import toolchains
-from shared.settings import load_settings
+from services.manager.builds.environment.toolchain import TOOLCHAINS
 
 
 def as_tests(prompt: str) -> str:
@@ -22,7 +21,7 @@ def as_tests(prompt: str) -> str:
 
 
 if __name__ == "__main__":
-    folder, python = Path(sys.argv[1]), toolchains(load_settings())["python"]
+    folder, python = Path(sys.argv[1]), TOOLCHAINS["python"]
     examples = {"test_examples.py": as_tests((folder / "prompt.py").read_text())}
     tested = asyncio.run(grade(sources_in(folder / "project", python), examples, python))
     print(tested.output)

@@ -1,9 +1,14 @@
 """Running a contestant's code against tests, in the product's sandbox."""
 
+import tempfile
 from pathlib import Path
 
 from benchmarks.builds.tasks import Sources
-from services.manager.builds.toolchains.toolchain import Tested, Toolchain
+from services.manager.builds.environment.environment import Environments
+from services.manager.builds.environment.results import Tested
+from services.manager.builds.environment.toolchain import Toolchain
+from shared.settings import load_settings
+from tests.trees import tree_of
 
 
 def sources_in(folder: Path, toolchain: Toolchain) -> Sources:
@@ -17,4 +22,9 @@ def sources_in(folder: Path, toolchain: Toolchain) -> Sources:
 
 
 async def grade(sources: Sources, tests: Sources, toolchain: Toolchain) -> Tested:
-    return await toolchain.test(sources | tests, only=list(tests))
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            tree_of(Path(folder), sources | tests) as tree,
+            Environments(load_settings()).open(toolchain) as environment,
+        ):
+            return await environment.test(tree, list(tests))

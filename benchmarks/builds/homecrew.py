@@ -7,7 +7,7 @@ from benchmarks.builds.grading import sources_in
 from benchmarks.builds.results import Attempt
 from benchmarks.builds.tasks import Task
 from client.api import Api
-from services.manager.builds.toolchains.toolchain import Toolchain
+from services.manager.builds.environment.toolchain import Toolchain
 from shared.builds import Build
 from shared.errors import Unavailable
 from shared.messages import new_id

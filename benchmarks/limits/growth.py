@@ -5,16 +5,21 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
+from pathlib import Path
 
 from benchmarks.limits.texts import texts
-from services.manager.builds import edits, replies
-from services.manager.builds.assignment import Assignment
-from services.manager.builds.checks.examples import calls_in
-from services.manager.builds.checks.runs import runs_in
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds import edits
+from services.manager.builds.evidence.examples import calls_in
+from services.manager.builds.evidence.runs import runs_in
+from services.manager.builds.evidence.verdict import verdict
+from services.manager.builds.repository.history import History
+from services.manager.builds.repository.outline import outline
+from services.manager.builds.repository.tree import Tree
+from services.manager.builds.tools.calls import calls_in as tool_calls_in
 from services.manager.moderation.classifier import passages
 from services.manager.moderation.quoting import Shown
-from shared.builds import MAX_REQUEST, Order
+from shared.builds import MAX_REQUEST
 from shared.messages import MAX_CONTENT
 from shared.models.chat import Completion
 from shared.models.thinking import Answer
@@ -22,12 +27,13 @@ from shared.moderation.policy import Policy
 from shared.moderation.prose import paragraphs
 from shared.moderation.secrets import mask
 from shared.moderation.words import WordList
-from shared.settings import Settings
 
 MEMORY = 2**30
 SECONDS = 5
 # Below this, a ratio of two times is mostly noise.
 NOISE_MS = 2
+LARGE_FILE = 200_000
+_serial = count()
 Reader = Callable[[str], object]
 
 
@@ -38,21 +44,42 @@ def streamed(text: str) -> str:
     return answer.text
 
 
+def fresh() -> str:
+    """A line that no cache has seen."""
+    return f"# {next(_serial)}"
+
+
+def edited(file: str, reply: str) -> None:
+    # With no commit, the history is never opened.
+    tree = Tree(History(Path()), "", {}, {"a.py": file.encode()})
+    with suppress(edits.Refused):
+        edits.apply(tree, Completion(text=reply, model="m"), expected="a.py")
+
+
 def readers() -> dict[str, tuple[Reader, int]]:
     """Each with the most that it is ever given."""
-    work = Assignment(Order(request="Go.", project="a"), toolchains(Settings())["python"], {}, frozenset())
     return {
         "word list": (WordList(Policy()).check, MAX_CONTENT),
         "secret masking": (mask, MAX_CONTENT),
         "finding prose": (lambda text: passages(paragraphs(text)), MAX_CONTENT),
         "finding quotations": (lambda text: Shown([text]).own_words(text), MAX_CONTENT),
         "thinking, streamed": (streamed, MAX_CONTENT),
-        "files and calls in a reply": (
-            lambda text: replies.read(Completion(text=text, model="m"), (), "a.py"),
+        "edits in a reply": (lambda text: edited("x = 1\n", text), MAX_CONTENT),
+        "a whole file": (lambda text: edited(text, f"```\n{text}\n{fresh()}\n```"), LARGE_FILE),
+        "one function": (
+            lambda text: edited(f"{text}\n{fresh()}", "```\ndef step_1(x): pass\n```"),
+            LARGE_FILE,
+        ),
+        "a search that fails": (
+            lambda text: edited(text, "<<<<<<< SEARCH\nq\n=======\n>>>>>>> REPLACE"),
+            LARGE_FILE,
+        ),
+        "an outline": (lambda text: outline("a.py", f"{text}\n{fresh()}"), LARGE_FILE),
+        "tool calls in a reply": (
+            lambda text: tool_calls_in(Completion(text=text, model="m"), ["run"]),
             MAX_CONTENT,
         ),
-        "a review's verdict": (replies.verdict, MAX_CONTENT),
-        "checking a write": (lambda text: edits.refusal(work, {}, "a.py", text, None), edits.LARGEST_FILE),
+        "a review's verdict": (verdict, MAX_CONTENT),
         "examples in a request": (lambda text: (calls_in(text), runs_in(text)), MAX_REQUEST),
     }
 

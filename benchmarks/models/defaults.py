@@ -13,7 +13,7 @@ from benchmarks.builds.grading import grade, sources_in
 from benchmarks.builds.tasks import Task, functions
 from benchmarks.conversations.contest import parser_for
 from benchmarks.conversations.rig import Rig, posted
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.environment.toolchain import TOOLCHAINS
 from shared.http import local_client
 
 CONTESTANTS = ("now", "before")
@@ -30,7 +30,7 @@ async def build(rig: Rig, http: httpx.AsyncClient, task: Task, limit: float) -> 
             raise SystemExit(f"The build of {task.name} was {state['status']}. Run this again.")
         await asyncio.sleep(0.5)
         state = (await http.get(f"{builds}/{state['id']}")).json()
-    seconds, python = round(time.perf_counter() - started, 1), toolchains(rig.settings)["python"]
+    seconds, python = round(time.perf_counter() - started, 1), TOOLCHAINS["python"]
     tested = await grade(sources_in(Path(state["path"]), python), task.tests, python)
     return {"task": task.name, "solved": tested.ok, "status": state["status"], "seconds": seconds}
 

@@ -16,7 +16,7 @@ from benchmarks.builds.tasks import SOLUTION, Task, functions
 from benchmarks.conversations.contest import parser_for
 from benchmarks.conversations.rig import Rig, posted
 from benchmarks.models.faults import FAULTS, repair_request
-from services.manager.builds.toolchains.choice import toolchains
+from services.manager.builds.environment.toolchain import TOOLCHAINS
 from shared.http import bearer, local_client
 
 
@@ -50,7 +50,7 @@ async def attempt(
     seconds = round(time.perf_counter() - started, 1)
     text = answer["choices"][0]["message"]["content"]
     sources = {SOLUTION: function_in(text, task.function)}
-    tested = await grade(sources, task.tests, toolchains(rig.settings)["python"])
+    tested = await grade(sources, task.tests, TOOLCHAINS["python"])
     return {"ok": tested.ok, "seconds": seconds, "timings": answer["timings"], "text": text}
 
 

@@ -1,9 +1,9 @@
-"""`homecrew build`, and the `homecrew builds` commands."""
+"""`homecrew build` and `fix`, and the `homecrew builds` commands."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import typer
 from rich.text import Text
@@ -12,7 +12,23 @@ from client.terminal import JsonOption, YesOption, err, out, print_json, text_ar
 from shared.errors import InvalidInput
 from shared.text import one_line, printable
 
-BuildId = Annotated[str, typer.Argument(metavar="BUILD", help="A build's id, or a project for its latest.")]
+BuildId = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="BUILD", help="A build's id, or a project for its latest. Default: this repository's latest."
+    ),
+]
+Repo = Annotated[
+    Path | None, typer.Option(help="The git repository to work on. Default: the one you are in.")
+]
+Project = Annotated[str | None, typer.Option(help="Its folder's name under workspace/.")]
+Checks = Annotated[list[str] | None, typer.Option(help="The command that tests it. May be repeated.")]
+AllowInstall = Annotated[bool, typer.Option("--allow-install", help="Fetch packages that a model names.")]
+Apply = Annotated[bool, typer.Option("--apply", help="Bring a verified change into the working tree.")]
+Preview = Annotated[bool, typer.Option("--preview", help="Show the first prompt, and stop.")]
+Rounds = Annotated[int | None, typer.Option(help="The most rounds in each phase.")]
+MaxTokens = Annotated[int | None, typer.Option(help="The most tokens to write.")]
+MaxSeconds = Annotated[float | None, typer.Option(help="The longest time to take.")]
 
 
 class Language(StrEnum):
@@ -31,67 +47,137 @@ def build(
     request: Annotated[
         list[str] | None, typer.Argument(help="What to build or change, or - to read it.", show_default=False)
     ] = None,
-    project: Annotated[str | None, typer.Option(help="Its folder's name under workspace/.")] = None,
+    project: Project = None,
+    repo: Repo = None,
+    check: Checks = None,
     lang: Annotated[Language | None, typer.Option(case_sensitive=False, help="Default: inferred.")] = None,
     test: Annotated[list[Path] | None, typer.Option(help="Your own test file. May be repeated.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start again. The history is kept.")] = False,
     ready: Annotated[str | None, typer.Option(help="A request from `homecrew builds ready`.")] = None,
     phase: Annotated[Phase | None, typer.Option(help="Run this phase alone.")] = None,
-    preview: Annotated[bool, typer.Option("--preview", help="Show the first prompt, and stop.")] = False,
-    rounds: Annotated[int | None, typer.Option(help="The most rounds in each phase.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(help="The most tokens to write.")] = None,
-    max_seconds: Annotated[float | None, typer.Option(help="The longest time to take.")] = None,
+    allow_install: AllowInstall = False,
+    apply: Apply = False,
+    preview: Preview = False,
+    rounds: Rounds = None,
+    max_tokens: MaxTokens = None,
+    max_seconds: MaxSeconds = None,
     as_json: JsonOption = False,
     yes: YesOption = False,
 ) -> None:
-    """Build or change a project, and prove it by running it. Exits with 0 only if it is verified."""
+    """Change your repository or build a project, and prove it by running it. Exits with 0 only if it is verified."""
     from client.building import ready_order
-    from shared.builds import Order
-    from shared.datafiles import read_text, validated
+    from shared.datafiles import read_text
 
     if ready and request:
         raise InvalidInput("Give a request or --ready, not both.")
-    if not (project or ready):
-        raise InvalidInput("The project has no name. Add --project NAME.")
+    if not (request or ready or phase):
+        raise InvalidInput(
+            "The request is missing: say what to build. To make failing tests pass, run `homecrew fix`."
+        )
     tests = {path.name: read_text(path) for path in test or []}
     if len(tests) < len(set(test or [])):
         raise InvalidInput("Two test files have the same name. Rename one.")
-    given = {
+    given: dict[str, Any] = {
         "request": text_argument(request) if request else None,
-        "project": project,
         "lang": lang and lang.value,
         "tests": tests,
-        "fresh": fresh,
-        "phase": phase and phase.value,
-        "rounds": rounds,
-        "maxTokens": max_tokens,
-        "maxSeconds": max_seconds,
     }
-    values = (ready_order(ready) if ready else {}) | {k: v for k, v in given.items() if v is not None}
-    order = validated(Order, values, "Cannot build").model_dump(mode="json")
-    if preview:
-        _show_preview(_preview(order, yes), as_json)
-    else:
-        _follow("/builds", order, as_json, yes)
+    given |= {"fresh": fresh, "phase": phase and phase.value, "check": check, "allowInstall": allow_install}
+    given |= {"rounds": rounds, "maxTokens": max_tokens, "maxSeconds": max_seconds}
+    usual = {
+        name: value for name, value in (ready_order(ready) if ready else {}).items() if name != "project"
+    }
+    project = project or (None if repo else ready)
+    _order(
+        usual | {k: v for k, v in given.items() if v is not None}, project, repo, preview, apply, as_json, yes
+    )
 
 
-def resume(build_id: BuildId, as_json: JsonOption = False, yes: YesOption = False) -> None:
+def fix(
+    hint: Annotated[
+        list[str] | None, typer.Argument(help="What you know of the fault.", show_default=False)
+    ] = None,
+    repo: Repo = None,
+    project: Project = None,
+    check: Checks = None,
+    allow_install: AllowInstall = False,
+    apply: Apply = False,
+    preview: Preview = False,
+    rounds: Rounds = None,
+    max_tokens: MaxTokens = None,
+    max_seconds: MaxSeconds = None,
+    as_json: JsonOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Make your repository's failing tests pass, on a branch. Exits with 0 only if it is verified."""
+    given: dict[str, Any] = {
+        "request": text_argument(hint) if hint else None,
+        "fix": True,
+        "check": check,
+        "allowInstall": allow_install,
+    }
+    given |= {"rounds": rounds, "maxTokens": max_tokens, "maxSeconds": max_seconds}
+    _order({k: v for k, v in given.items() if v is not None}, project, repo, preview, apply, as_json, yes)
+
+
+def resume(build_id: BuildId = None, as_json: JsonOption = False, yes: YesOption = False) -> None:
     """Go on with a build that was stopped or failed, without redoing its finished steps."""
-    _follow(f"{_address(build_id)}/resume", None, as_json, yes)
+    from client.building import address_of, follow
+    from client.team import connected, run
+
+    async def go_on() -> Any:
+        async with connected(assume_yes=yes) as api:
+            return await follow(api, f"{await address_of(api, build_id)}/resume", None, [err])
+
+    _end(run(go_on()), as_json)
 
 
-def cancel(build_id: BuildId, as_json: JsonOption = False) -> None:
+def cancel(build_id: BuildId = None, as_json: JsonOption = False) -> None:
     """Stop a build, and keep its best version so far."""
-    from client.team import call
-
-    _show(call("POST", f"{_address(build_id)}/cancel"), as_json)
+    _show(_call("POST", build_id, "/cancel"), as_json)
 
 
-def show(build_id: BuildId, as_json: JsonOption = False) -> None:
+def show(build_id: BuildId = None, as_json: JsonOption = False) -> None:
     """A build's status and evidence."""
-    from client.team import call
+    _show(_call("GET", build_id), as_json)
 
-    _show(call("GET", _address(build_id)), as_json)
+
+def diff(build_id: BuildId = None, as_json: JsonOption = False) -> None:
+    """A build's change, as a patch that `git apply` takes."""
+    patch: bytes = _call("GET", build_id, "/patch")
+    if as_json:
+        print_json({"patch": patch.decode(errors="surrogateescape")})
+    elif out.is_terminal:
+        from client.building import show_patch
+
+        show_patch(patch, out)
+    else:
+        sys.stdout.buffer.write(patch)
+
+
+def apply(build_id: BuildId = None, as_json: JsonOption = False) -> None:
+    """Bring a build's change into the working tree, beside your edits. A conflict changes nothing."""
+    _show_files("Applied", _call("POST", build_id, "/apply"), as_json)
+
+
+def undo(build_id: BuildId = None, as_json: JsonOption = False) -> None:
+    """Take an applied change out again. A conflict changes nothing."""
+    _show_files("Undone", _call("POST", build_id, "/undo"), as_json)
+
+
+def say(
+    build_id: Annotated[
+        str, typer.Argument(metavar="BUILD", help="A build's id, or a project for its latest.")
+    ],
+    text: Annotated[list[str], typer.Argument(help="What the team should know.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Tell the team something while it builds. It is in every later prompt."""
+    said = _call("POST", build_id, "/remarks", {"content": text_argument(text)})
+    if as_json:
+        print_json(said)
+    else:
+        out.print("The team will have it in its next prompt.")
 
 
 def list_builds(as_json: JsonOption = False) -> None:
@@ -102,7 +188,7 @@ def list_builds(as_json: JsonOption = False) -> None:
     if as_json:
         print_json({"builds": builds})
     else:
-        lines = (f"{one['id']}  {one['status']:11}  {one['project']}" for one in builds)
+        lines = (f"{one['id']}  {one['status']:11}  {one_line(one['project'])}" for one in builds)
         out.print("\n".join(lines) or "No builds yet. Try: homecrew build --ready slug")
 
 
@@ -117,31 +203,63 @@ def ready(as_json: JsonOption = False) -> None:
         out.print(f"{name:12} {one.lang:7} {one.request.splitlines()[0].partition('. ')[0].rstrip(':')}")
 
 
-def _preview(order: dict[str, Any], yes: bool) -> Any:
+def _order(
+    values: dict[str, Any],
+    project: str | None,
+    repo: Path | None,
+    preview: bool,
+    apply: bool,
+    as_json: bool,
+    yes: bool,
+) -> None:
+    from client.building import see_through
+    from client.repository import target
+    from client.team import connected, run
+    from shared.builds import Order
+    from shared.datafiles import validated
+
+    if not (place := target(project, repo)):
+        raise InvalidInput(
+            "This folder is in no git repository of yours. Go to one, or add --repo PATH or --project NAME."
+        )
+    order = validated(Order, values | place, "Cannot build").model_dump(mode="json")
+
+    async def send() -> Any:
+        async with connected(assume_yes=yes) as api:
+            if preview:
+                return await api.post("/builds/preview", order)
+            return await see_through(api, order, apply=apply, shows_patch=not as_json)
+
+    if preview:
+        _show_preview(run(send()), as_json)
+    else:
+        _end(run(send()), as_json)
+
+
+def _call(method: str, build_id: str | None, action: str = "", body: object = None) -> Any:
+    from client.building import address_of, patch_of
     from client.team import connected, run
 
-    async def ask() -> Any:
-        async with connected(assume_yes=yes) as api:
-            return await api.post("/builds/preview", order)
+    async def once() -> Any:
+        async with connected(agents=False, models=False) as api:
+            address = await address_of(api, build_id)
+            return await (
+                patch_of(api, address) if action == "/patch" else api.call(method, address + action, body)
+            )
 
-    return run(ask())
+    return run(once())
 
 
-def _address(build_id: str) -> str:
-    return f"/builds/{quote(build_id, safe='') or '-'}"
+def _end(build: Any, as_json: bool) -> None:
+    _show(build.model_dump(mode="json", exclude_none=True), as_json)
+    raise typer.Exit(0 if build.status == "verified" else 1)
 
 
-def _follow(path: str, body: object, as_json: bool, yes: bool) -> None:
-    from client.building import follow
-    from client.team import connected, run
-
-    async def see_through() -> dict[str, Any]:
-        async with connected(assume_yes=yes) as api:
-            return (await follow(api, path, body, [err])).model_dump(mode="json", exclude_none=True)
-
-    result = run(see_through())
-    _show(result, as_json)
-    raise typer.Exit(0 if result["status"] == "verified" else 1)
+def _show_files(done: str, result: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        out.print(one_line(f"{done} in {result['path']}: {', '.join(result['changed']) or 'its change'}"))
 
 
 def _show(result: dict[str, Any], as_json: bool) -> None:

@@ -87,7 +87,9 @@ async def _builds(settings: Settings) -> list[Finding]:
     except HomecrewError as error:
         return [Finding("manager", False, str(error))]
     return [
-        Finding(f"builds, {name}", one["ok"], one["detail"], optional=name in ("java", "web"))
+        Finding(
+            f"builds, {name}", one["ok"], one["detail"], optional=name not in ("git", "sandbox", "python")
+        )
         for name, one in found.items()
     ]
 

@@ -73,6 +73,8 @@ class ModelFacts(BaseModel):
     memory: int = 0
     # How many samples the server writes at once from one reading of the prompt.
     samples: int = 1
+    # Whether it goes on from a start that it is given even though it can think.
+    continues: bool = False
 
 
 class ChatModel(Protocol):

@@ -85,7 +85,7 @@ class Engine(OpenAICompatible):
         self._begins_in_thought[name] = False  # llama.cpp keeps such thinking apart by itself.
         if has_levels(name):
             self._thinkers.add(name)
-        return facts
+        return facts.model_copy(update={"continues": not has_levels(name)})
 
     def _remedy(self, status: int, cause: str) -> str:
         if "alloc" in cause or "memory" in cause:

@@ -4,9 +4,9 @@ import signal
 import pytest
 
 from client.building import ready_order
-from services.manager.builds.checks.examples import calls_in
+from services.manager.builds.evidence.examples import calls_in
 from shared.builds import Order, ready_requests
-from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, fenced
+from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, fenced, git, repository
 from tests.crew import until
 
 
@@ -62,3 +62,29 @@ def test_every_ready_request_is_an_order_whose_examples_are_all_found():
     orders = {name: Order.model_validate(ready_order(name)) for name in ready_requests()}
     found = {name: len(calls) for name, order in orders.items() if (calls := calls_in(order.request))}
     assert found == {"calculator": 5, "temperature": 4, "word-count": 2, "slug": 3}
+
+
+async def test_fix_diff_apply_and_undo_mean_the_repository_that_you_are_in(team, tmp_path):
+    await team.crew.start()
+    repo = repository(tmp_path / "shop", {"twice.py": WRONG, "tests/test_twice.py": USER_TEST})
+    team.crew.prefix = ["sh", "-c", 'cd "$0" && exec "$@"', repo / "tests"]
+    team.says(code=[fenced(RIGHT)])
+    fixed = await team.crew.command("fix")
+    assert (fixed.code, "+    return 2 * n" in fixed.out, "on the branch homecrew/" in fixed.out) == (
+        0,
+        True,
+        True,
+    )
+    git(repo, "apply", "--check", stdin=(await team.crew.command("builds", "diff")).out.encode())
+    for command, code in (("apply", RIGHT), ("undo", WRONG)):
+        assert ((await team.crew.command("builds", command)).code, (repo / "twice.py").read_text()) == (
+            0,
+            code,
+        )
+    assert git(repo, "status", "--short", "--ignored") == ""
+    assert (await team.crew.command("fix", "--apply", "--json")).json["applied"]
+
+
+async def test_outside_a_repository_the_place_must_be_named(team):
+    ran = await team.crew.command("fix")
+    assert (ran.code, "--repo PATH or --project NAME" in ran.err) == (1, True)

@@ -1,4 +1,4 @@
-"""Telling what a build does, to the record's watchers and to the project's run.log."""
+"""Telling what a build does, to the record's watchers and to a project's run.log."""
 
 import hashlib
 import logging
@@ -17,6 +17,7 @@ from shared.moderation.secrets import mask
 from shared.text import one_line, quoted
 
 log = logging.getLogger(__name__)
+MOST_EARLIER = 10
 
 
 class Journal:
@@ -27,6 +28,18 @@ class Journal:
         self.replaying = False
         # The key of the latest step, whether it was taken or replayed.
         self.latest_step = ""
+
+    async def earlier_requests(self) -> list[tuple[str, bool]]:
+        """Those whose work the project holds, the latest first, each with whether it was verified."""
+        found = []
+        for state in [] if self.state.order.repo else await self._store.latest(self.state.build.project):
+            if state.applied_commit or state.build.id == self.state.build.id:
+                found += [(state.order.request, state.build.status == "verified")] * (
+                    state.build.id != self.state.build.id
+                )
+                if state.order.fresh:
+                    break
+        return found[:MOST_EARLIER]
 
     def is_first(self, name: str) -> bool:
         """Whether this has yet to be told of the latest step. A build may stop at any point after a step."""
@@ -63,12 +76,12 @@ class Journal:
             self._store.put(transaction, self.state)
             data = note.model_dump(mode="json", exclude_defaults=True)
             transaction.event("build", {key: masked_json(value) for key, value in data.items()}, build.id)
-        if self.state.base_commit:
+        if self.state.base_commit and not build.repo:
             output = "\n".join(filter(None, [details, *(check.output for check in checks)]))
             entry = f"[{now().astimezone():%Y-%m-%d %H:%M:%S %z}] {build.id[:8]} {text}\n"
             try:
                 runlog.append(Path(build.path), entry + (quoted(mask(output)) + "\n" if output else ""))
-            except OSError as error:  # The record has the note, and the next save names the cause.
+            except OSError as error:  # The record has the note.
                 log.warning("Cannot add to the run.log of %s: %s", build.project, error.strerror)
 
     def keep(self, agent: str, key: str, transaction: Transaction, completion: Completion) -> None:

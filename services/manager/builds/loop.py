@@ -1,18 +1,14 @@
 """The course of a build, and the one loop that its three phases run on."""
 
-from services.manager.builds.assignment import ENTRY_POINTS
-from services.manager.builds.checks.evidence import Version, outcome
+from services.manager.builds.evidence.version import Version, outcome
 from services.manager.builds.job import Job
-from services.manager.builds.packaging import package
-from services.manager.builds.phases.generate import Generate
+from services.manager.builds.phases.change import Change
+from services.manager.builds.phases.packaging import package, report
 from services.manager.builds.phases.phase import Phase
-from services.manager.builds.phases.unit_tests import UnitTests
-from services.manager.builds.phases.verify import Verify
-from services.manager.builds.planning import plan
-from shared.moderation.secrets import mask
-from shared.personas import MANAGER
-
-REPORT_TOKENS = 100
+from services.manager.builds.phases.planning import plan
+from services.manager.builds.phases.review import Review
+from services.manager.builds.phases.team_tests import TeamTests
+from services.manager.builds.strategies.new_project import NewProject
 
 
 async def work_on(job: Job, phase: Phase) -> None:
@@ -23,8 +19,8 @@ async def work_on(job: Job, phase: Phase) -> None:
         if phase.is_done(versions):
             break
         job.place = f"{phase.name} {number}"
-        if files := await phase.propose(versions):
-            versions.append(await job.examiner.examine(files))
+        if tree := await phase.propose(versions):
+            versions.append(await job.examiner.examine(tree))
             job.best = phase.choose(versions)
             await job.end_round(versions[-1])
 
@@ -32,37 +28,34 @@ async def work_on(job: Job, phase: Phase) -> None:
 async def build(job: Job) -> None:
     """Leaves the result in `job.best`, also when it is stopped half way."""
     work, alone = job.work, job.work.order.phase
+    if not work.is_new:
+        await job.journal.once("Running the checks as they stand")
+    job.best = await job.examiner.begin()
+    if found := [check for check in job.best.checks.values() if check.kind != "code"]:
+        await job.journal.once(f"Before: {' '.join(check.summary for check in found)}")
     if alone in ("verify", "test"):
-        job.best = await job.examiner.examine(work.base)
-        await work_on(job, Verify(job) if alone == "verify" else UnitTests(job))
+        await work_on(job, Review(job) if alone == "verify" else TeamTests(job))
         return
-    job.plan = await plan(job)
-    if not work.only_file:
-        essential = (*work.named_files, ENTRY_POINTS[work.toolchain.name])
-        job.examiner.expected = [file.path for file in job.plan.files if file.path in essential]
-    await work_on(job, Generate(job))
-    if alone or job.best.faults:
+    await work_on(job, NewProject(job, await plan(job)) if work.is_new else Change(job))
+    if alone or job.best.faults or not job.best.tree.changes:
         return
+    if job.best.satisfies_user and job.best.fails("team_tests"):
+        job.best = await job.examiner.examine(
+            job.best.tree.with_files(dict.fromkeys(work.new_tests(job.best.tree)))
+        )
     # More rounds after a pass do harm, so a small request stops once the weaker evidence could add nothing.
     is_settled = work.only_file and (outcome(job.best).status == "verified" or any(job.best.answers))
-    if job.prompts.has_own_review or not (is_settled or work.stub):
+    is_decided = job.is_guessing and job.best.tests_were_asked_for and not work.is_new
+    if job.prompts.has_own_review or not (is_settled or is_decided or work.stub):
         async with job.helping("a review"):
-            await work_on(job, Verify(job))
-    if not is_settled:
+            await work_on(job, Review(job))
+    if not (is_settled or job.best.satisfies_user or job.best.team_tests_prove):
         async with job.helping("the team's tests"):
-            await work_on(job, UnitTests(job))
-    if not work.only_file:
-        job.place = "finish"
+            await work_on(job, TeamTests(job))
+    job.place = "finish"
+    if work.is_new and not work.only_file:
         async with job.helping("packaging"):
-            job.best.files = {**job.best.files, **await package(job)}
+            job.best.tree = await package(job)
+    if job.prompts.has_own_report:
         async with job.helping("the Overseer's report"):
-            await _report(job)
-
-
-async def _report(job: Job) -> None:
-    result, checks = outcome(job.best), list(job.best.checks.values())
-    task = job.prompts.task("report", status=result.status, summary=result.summary)
-    brief = [check.model_copy(update={"output": ""}) for check in checks]
-    prompt = await job.prompt(MANAGER, job.prompts.system.report, task, REPORT_TOKENS, files={}, checks=brief)
-    completion = await job.crew.ask(MANAGER, job.key("report", job.best.files), "Report the result.", prompt)
-    job.journal.state.build.report = mask(completion.text.strip())
+            await report(job)

@@ -1,15 +1,11 @@
 """An order is shown with its secrets masked, and may come back that way for a second run."""
 
-from typing import TypeVar
-
 from pydantic import BaseModel, JsonValue
 
 from shared.builds import Order
 from shared.errors import InvalidInput
 from shared.masking import masked_json
 from shared.moderation.secrets import MASK
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 def without_secrets[Shape: BaseModel](whole: Shape) -> Shape:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -11,9 +12,10 @@ from services.manager.builds import runlog
 from services.manager.builds.briefing import Prompts
 from services.manager.builds.crew import USUAL_AGENTS
 from services.manager.builds.masks import without_secrets
+from services.manager.builds.repository.project import Project
 from services.manager.builds.service import Builds
 from services.manager.builds.tryout import routes as tryout
-from services.manager.builds.workspace import Workspace
+from shared.addresses import is_loopback
 from shared.builds import (
     PROJECT_NAME,
     Build,
@@ -24,16 +26,26 @@ from shared.builds import (
     PhaseName,
     Preview,
     ReadyRequest,
+    Remark,
     Setup,
     ready_requests,
 )
-from shared.messages import Wire
+from shared.messages import Message, Wire
 from shared.web.app import operator_only, while_connected
 
-Project = Annotated[str, Path(pattern=PROJECT_NAME)]
+ProjectName = Annotated[str, Path(pattern=PROJECT_NAME)]
 Round = Annotated[int | None, Query(description="One round, counted from 1, in place of the whole build.")]
 # Whatever a model wrote, a browser saves it and runs none of it.
 _INERT = {"X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox; default-src 'none'"}
+
+
+def _is_local(request: Request) -> bool:
+    """A proxy on this machine says that it calls for someone else."""
+    is_passed_on = any(name in request.headers for name in ("forwarded", "x-forwarded-for"))
+    return bool(request.client and is_loopback(request.client.host)) and not is_passed_on
+
+
+Local = Annotated[bool, Depends(_is_local)]
 
 
 class Defaults(Wire):
@@ -63,24 +75,24 @@ def _orders(builds: Builds) -> APIRouter:
     routes = APIRouter(prefix="/builds")
 
     @routes.post("", status_code=202, response_model_exclude_none=True)
-    async def start(order: Order) -> Build:
-        """Build or change a project. Its progress comes as `build` events in the thread with its id."""
-        return await builds.start(order)
+    async def start(order: Order, is_local: Local) -> Build:
+        """Build or change a project or a repository. Its progress comes as `build` events in the thread with its id."""
+        return await builds.start(order, is_local=is_local)
 
     @routes.get("", response_model_exclude_none=True)
     async def latest(project: str | None = None) -> list[Build]:
-        """The latest hundred builds, newest first."""
+        """The latest hundred builds, newest first. `project` may also be a repository's path."""
         return [state.build for state in await builds.store.latest(project)]
 
     @routes.post("/preview", response_model_exclude_none=True)
-    async def preview(order: Order, request: Request) -> Preview:
+    async def preview(order: Order, request: Request, is_local: Local) -> Preview:
         """The first prompt that this order would send. Nothing is sent."""
-        return await while_connected(request, builds.preview(order))
+        return await while_connected(request, builds.preview(order, is_local=is_local))
 
     @routes.post("/impact")
-    async def impact(order: Order) -> Impact:
+    async def impact(order: Order, is_local: Local) -> Impact:
         """Which of the project's files this order would replace, or could change. Nothing is changed."""
-        return await builds.impact(order)
+        return await builds.impact(order, is_local=is_local)
 
     @routes.get("/{build_id}", response_model_exclude_none=True)
     async def get(build_id: str) -> Build:
@@ -92,15 +104,33 @@ def _orders(builds: Builds) -> APIRouter:
         return await builds.cancel(build_id)
 
     @routes.post("/{build_id}/resume", status_code=202, response_model_exclude_none=True)
-    async def resume(build_id: str) -> Build:
+    async def resume(build_id: str, is_local: Local) -> Build:
         """Go on from where the build stopped. No finished step is asked for again."""
-        return await builds.resume(build_id)
+        return await builds.resume(build_id, is_local=is_local)
+
+    @routes.post("/{build_id}/apply", response_model_exclude_none=True)
+    async def apply(build_id: str, is_local: Local) -> Build:
+        """Bring the change into the working tree, beside the owner's edits. A conflict changes nothing."""
+        return await builds.apply(build_id, is_local=is_local)
+
+    @routes.post("/{build_id}/undo", response_model_exclude_none=True)
+    async def undo(build_id: str, is_local: Local) -> Build:
+        """Take an applied change out again, by the same rule."""
+        return await builds.apply(build_id, is_local=is_local, undo=True)
+
+    @routes.post("/{build_id}/remarks", response_model_exclude_none=True)
+    async def remark(build_id: str, remark: Remark) -> Message:
+        """Say something to the team. It is stored once the present step ends, and is in every later prompt."""
+        return await builds.remark(build_id, remark.content)
 
     return routes
 
 
 def _results(builds: Builds) -> APIRouter:
-    routes = APIRouter(prefix="/builds/{build_id}")
+    async def may_read(build_id: str, is_local: Local) -> None:
+        builds.check_listed((await builds.get(build_id)).repo, is_local)
+
+    routes = APIRouter(prefix="/builds/{build_id}", dependencies=[Depends(may_read)])
 
     @routes.get("/setup", response_model_exclude_none=True)
     async def setup(build_id: str) -> Setup:
@@ -121,10 +151,15 @@ def _results(builds: Builds) -> APIRouter:
     async def diff(build_id: str, round: Round = None) -> list[Change]:
         return await (await builds.files(build_id, round)).changes()
 
+    @routes.get("/patch", response_class=Download)
+    async def patch(build_id: str) -> Response:
+        """The whole change, for `git apply`."""
+        return Download(await builds.patch(build_id), headers=_INERT)
+
     @routes.get("/zip", response_class=Zip)
     async def download(build_id: str) -> Response:
         revision = await builds.files(build_id)
-        name = f'attachment; filename="{revision.workspace.path.name}.zip"'
+        name = f'attachment; filename="{quote(revision.name)}.zip"'
         return Zip(await revision.zipped(), headers={"Content-Disposition": name})
 
     return routes
@@ -144,14 +179,13 @@ def _projects(builds: Builds) -> APIRouter:
         return sorted(path.name for path in folders if re.fullmatch(PROJECT_NAME, path.name))
 
     @routes.get("/projects/{project}/defaults")
-    async def defaults(project: Project) -> Defaults:
+    async def defaults(project: ProjectName) -> Defaults:
         """The project need not exist yet."""
-        workspace = Workspace(builds.root, project)
-        workspace.check()
-        return Defaults(prompts=Prompts(workspace.path).system.model_dump(), agents=USUAL_AGENTS)
+        Project(builds.root / project).check()
+        return Defaults(prompts=Prompts(builds.root / project).system.model_dump(), agents=USUAL_AGENTS)
 
     @routes.get("/projects/{project}/log", response_class=PlainTextResponse)
-    async def log(project: Project) -> Response:
+    async def log(project: ProjectName) -> Response:
         """The last megabyte of the project's run.log, which covers its earlier builds too."""
         return PlainTextResponse(
             await asyncio.to_thread(runlog.latest, builds.root / project), headers=_INERT

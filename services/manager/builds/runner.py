@@ -1,155 +1,160 @@
 """Taking one order from its opening checks to its result, however it ends."""
 
-import asyncio
 import logging
-import time
-from collections.abc import Mapping
-from pathlib import PurePosixPath
+from contextlib import AsyncExitStack
 
-from services.manager.builds.assignment import Assignment, language_of, texts
-from services.manager.builds.briefing import Prompts
-from services.manager.builds.checks.evidence import Version, outcome
-from services.manager.builds.checks.examine import Examiner
 from services.manager.builds.crew import Crew, Stopped
-from services.manager.builds.git import OWNER
+from services.manager.builds.delivery import Delivery
+from services.manager.builds.environment.environment import Environments
+from services.manager.builds.evidence.version import Version, outcome
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
 from services.manager.builds.masks import without_secrets
-from services.manager.builds.toolchains.toolchain import Files, Toolchain
-from services.manager.builds.workspace import Workspace, is_plain_path
-from shared.builds import Check, Language, Order, Status
-from shared.errors import HomecrewError, InvalidInput
+from services.manager.builds.opening import open_job, take_snapshot
+from services.manager.builds.repository.project import Project
+from services.manager.builds.repository.tree import Tree
+from services.manager.builds.strategies.trimming import size_of
+from shared.builds import FIX, Status
+from shared.clock import awake_timeout
+from shared.errors import HomecrewError
 from shared.moderation.secrets import mask
 from shared.text import one_line
 
 log = logging.getLogger(__name__)
 SCREENSHOT = "screenshot.png"
 LONGEST_HEADLINE = 200
-
-
-async def toolchain_for(order: Order, workspace: Workspace, known: Mapping[Language, Toolchain]) -> Toolchain:
-    """Also finds what is wrong with an order, while no model time has been spent on it."""
-    Prompts(workspace.path)
-    existing = [] if order.fresh else await asyncio.to_thread(workspace.names)
-    toolchain = known[language_of(order, existing)]
-    for name in order.tests:
-        if not (is_plain_path(name) and toolchain.is_test(_placed(toolchain, name))):
-            example = PurePosixPath(
-                toolchain.test_path("Name.java" if "java" in toolchain.name else "name.py")
-            )
-            raise InvalidInput(f"{name[:80]} is not a {toolchain.name} test. Name it like {example.name}.")
-    if order.phase in ("verify", "test") and not any(map(toolchain.is_source, existing)):
-        raise InvalidInput(f"{order.project} has no code to {order.phase}. Build it first.")
-    return toolchain
-
-
-def _placed(toolchain: Toolchain, name: str) -> str:
-    """Pytest finds tests by their names, which the user's file need not have."""
-    return f"test_{name}" if name.endswith(".py") and not toolchain.is_test(name) else name
-
-
-def starting_files(order: Order, toolchain: Toolchain, found: Files) -> Files:
-    tests = {_placed(toolchain, name): code for name, code in order.tests.items()}
-    # Without its .gitignore, whatever the user kept out of the history would be committed.
-    kept = {path: found[path] for path in found if not order.fresh or path.endswith(".gitignore")}
-    return {**kept, **tests}
-
-
-async def open_job(
-    crew: Crew, journal: Journal, workspace: Workspace, toolchain: Toolchain, commit: str, base: Files
-) -> Job:
-    order = journal.state.order
-    given = starting_files(order, toolchain, {})
-    tests = [path for path in base if toolchain.is_test(path)]
-    users = [path for path in tests if path in given or not await workspace.is_the_teams(path, commit)]
-    work = Assignment(order, toolchain, base, frozenset(users))
-    nothing = Version(base)
-    nothing.add(Check(kind="code", ok=False, summary="No usable code was written."))
-    prompts = Prompts(workspace.path, order.prompts)
-    return Job(work, crew, journal, workspace, prompts, Examiner(work), nothing)
+LONGEST_SUBJECT = 72
 
 
 class Runner:
-    def __init__(self, crew: Crew, journal: Journal, workspace: Workspace, toolchain: Toolchain) -> None:
+    def __init__(self, crew: Crew, journal: Journal, delivery: Delivery, environments: Environments) -> None:
         self._crew = crew
         self._journal = journal
-        self._workspace = workspace
-        self._toolchain = toolchain
-        self._job: Job | None = None
+        self._delivery = delivery
+        self._environments = environments
         self._state = journal.state
+        self._job: Job | None = None
+        self._opened = AsyncExitStack()
+        # Whether something outside the build, and no limit of its own, ended it.
+        self._broke_off = False
 
     async def run(self) -> None:
         """Whatever stops the build is kept as its error."""
-        state, started = self._state, time.monotonic()
+        state, alarm = self._state, None
         try:
-            async with asyncio.timeout(state.order.max_seconds):
+            async with awake_timeout(state.order.max_seconds) as alarm:
                 self._job = await self._open()
                 await build(self._job)
         except TimeoutError:
             state.build.error = "The limit on time was reached. Resume the build, or raise --max-seconds."
         except (Stopped, HomecrewError) as error:
-            state.build.error = str(error)
+            cause = mask(self._job.redact(str(error)) if self._job else str(error))
+            state.build.error, self._broke_off = cause, isinstance(error, HomecrewError)
         except OSError as error:
-            place = error.filename or "the disk"
-            state.build.error = f"Cannot use {place}: {error.strerror}. Put that right, then resume."
+            state.build.error, self._broke_off = _cause(error), True
         except Exception:
             log.exception("Build %s failed unexpectedly", state.build.id)
-            state.build.error = "Homecrew failed unexpectedly. The manager's log has the details."
+            state.build.error, self._broke_off = (
+                "Homecrew failed unexpectedly. The manager's log has the details.",
+                True,
+            )
         finally:
-            state.build.usage.seconds = round(state.build.usage.seconds + time.monotonic() - started, 1)
+            state.build.usage.seconds = round(state.build.usage.seconds + (alarm.elapsed if alarm else 0), 1)
 
     async def conclude(self, status: Status | None) -> None:
-        """Leave the best version in the folder, and give the build its status unless it is given one."""
+        """Hand over the best version, and give the build its status unless it is given one."""
         result, job = self._state.build, self._job
-        # A resumed build that was stopped while catching up has later work in its folder than in hand.
+        # A resumed build that was stopped while catching up has later work on record than in hand.
         is_behind, self._journal.replaying = self._journal.replaying and bool(result.error), False
-        result.status, result.summary = "failed", "Nothing was finished."
-        if job and not is_behind:
-            verdict = outcome(job.best)
-            result.status, result.rests_on, result.summary = verdict.status, verdict.rests_on, verdict.summary
-            checks = [check for check in job.best.checks.values() if check.summary]
-            result.checks = [without_secrets(check) for check in checks]
-            changed = [
-                text for path, text in texts(job.best.files).items() if text != job.work.base.get(path)
-            ]
-            result.usage.files, result.usage.lines = len(changed), sum(text.count("\n") for text in changed)
-            await self._keep(job)
+        result.status, result.rests_on, result.summary = "failed", "nothing", "Nothing was finished."
+        async with self._opened:
+            if job and job.examiner.start and not is_behind:
+                self._judge(job.best)
+                try:
+                    await self._hand_over(job, job.examiner.start)
+                except Exception as error:
+                    log.info("The result of %s could not be handed over", result.id, exc_info=True)
+                    cause = _cause(error) if isinstance(error, OSError) else error
+                    result.status, result.error = "failed", f"The result could not be handed over. {cause}"
         result.status = status or result.status
 
-    async def _keep(self, job: Job) -> None:
-        if job.best.files is job.work.base and self._workspace.known == job.work.base:
-            return
-        picture = {SCREENSHOT: job.best.screenshot} if job.best.screenshot else {}
-        try:
-            files = {**job.best.files, **picture}
-            self._state.last_commit = await self._workspace.save(files, "Keep the best version")
-        except (HomecrewError, OSError) as error:
-            result = self._state.build
-            result.rests_on, result.summary = (
-                "nothing",
-                "The folder may not hold the version that was checked.",
-            )
-            result.status, result.error = "failed", f"The project could not be saved: {error}"
+    def _judge(self, best: Version) -> None:
+        result, verdict = self._state.build, outcome(best)
+        result.status, result.rests_on, result.summary = (
+            verdict.status,
+            verdict.rests_on,
+            mask(verdict.summary),
+        )
+        result.checks = [without_secrets(check) for check in best.checks.values() if check.summary]
+        result.places = result.places if best.faults else []
+        if (
+            self._broke_off
+            and verdict.status != "failed"
+            and not (verdict.status == "verified" and best.tests_were_asked_for)
+        ):
+            result.status, result.summary = "interrupted", "It stopped before all its checks had run."
+
+    async def _hand_over(self, job: Job, start: Version) -> None:
+        state, work, best = self._state, job.work, job.best
+        tree = best.tree
+        state.build.usage.files, state.build.usage.lines = len(tree.changes), size_of(work.base, tree)
+        is_ours = SCREENSHOT not in tree or SCREENSHOT in work.teams_files
+        if best.screenshot and tree.changes and is_ours and not work.order.repo:
+            tree = tree.with_files({SCREENSHOT: best.screenshot})
+        state.last_commit, state.message = await tree.commit(), mask(_message(job))
+        await self._delivery.publish()
+        # Work that still fails replaces only nothing, or what failed worse.
+        is_first = work.is_new and not await self._delivery.replaces_code(work.toolchain.is_source)
+        is_better = (
+            not best.faults
+            or is_first
+            or (best.progress > start.progress and not best.broken and not work.is_new)
+        )
+        if not work.order.repo and tree.changes and is_better and not best.doubts:
+            await self._delivery.apply()
 
     async def _open(self) -> Job:
-        state, workspace = self._state, self._workspace
-        if state.base_commit is None:
-            await self._journal.note("Checking the request")
+        state, delivery = self._state, self._delivery
+        is_resumed = state.base_commit is not None
+        await self._journal.note("Going on from where it stopped" if is_resumed else "Checking the request")
+        if not is_resumed:
             await self._crew.admit()
             state.build.headline = mask(one_line(state.order.request))[:LONGEST_HEADLINE]
-            await workspace.open(state.origin)
-            workspace.known = await workspace.files(await workspace.hold())
-            files = starting_files(state.order, self._toolchain, workspace.known)
-            subject = "Start afresh" if state.order.fresh else "Add the owner's tests"
-            state.base_commit = await workspace.save(files, subject, OWNER)
-            await self._journal.note(
-                f"Building {state.order.project} ({self._toolchain.name})", state.order.request
-            )
-        else:
-            await self._journal.note("Going on from where it stopped")
-        base = await workspace.files(state.base_commit)
-        await workspace.recall(state.base_commit)
-        job = await open_job(self._crew, self._journal, workspace, self._toolchain, state.base_commit, base)
+        checkout = delivery.checkout
+        if isinstance(checkout, Project) and not is_resumed:
+            await checkout.create(state.origin)
+        history = self._opened.enter_context(await delivery.history())
+        listing = await checkout.listing() if is_resumed else await take_snapshot(state, checkout, history)
+        if isinstance(checkout, Project) and not state.head and not is_resumed:
+            await checkout.keep(await Tree.at(history, state.snapshot_commit or ""), "Start the project")
+            state.head = await checkout.git.resolve("HEAD")
+        job = await self._opened.enter_async_context(
+            open_job(self._crew, self._journal, checkout, history, listing, self._environments)
+        )
         state.prompts = {name: mask(text) for name, text in job.prompts.system}
+        if not is_resumed:
+            doing = "Working on" if state.order.repo else "Building"
+            await self._journal.note(
+                f"{doing} {state.build.project} ({job.work.toolchain.name})", state.order.request
+            )
         return job
+
+
+def _cause(error: OSError) -> str:
+    return f"Cannot use {error.filename or 'the disk'}: {error.strerror}. Put that right, then resume."
+
+
+def _message(job: Job) -> str:
+    """The commit's. It says what was asked for, and how far the result was checked."""
+    request, required, verdict = job.work.request, job.examiner.suite.required, outcome(job.best)
+    subject = one_line(request.split("\n")[0].split(". ")[0]).rstrip(".:")
+    if request == FIX and required:
+        subject = (
+            f"Make {one_line(required[0].name)}{f' and {len(required) - 1} more' * (len(required) > 1)} pass"
+        )
+    subject = subject if len(subject) <= LONGEST_SUBJECT else f"{subject[: LONGEST_SUBJECT - 3]}..."
+    checks = "\n".join(check.summary for check in job.best.checks.values() if check.summary)
+    asked = "" if request == FIX or request.rstrip(".") == subject else request
+    body = (subject, asked, f"{verdict.status.capitalize()}: {verdict.summary}\n{checks}")
+    return "\n\n".join(filter(None, body)).replace("\0", "")

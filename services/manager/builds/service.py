@@ -3,27 +3,30 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Self
 
-from services.manager.builds.crew import Crew
+from services.manager.builds.briefing import Prompts
+from services.manager.builds.crew import Crew, say
+from services.manager.builds.delivery import Delivery
+from services.manager.builds.dryrun import dry_run, first_prompt, impact
+from services.manager.builds.environment.environment import Environments
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.masks import has_mask, with_secrets, without_secrets
-from services.manager.builds.rehearsal import first_prompt, impact, rehearsal
-from services.manager.builds.revision import Revision
-from services.manager.builds.runner import Runner, toolchain_for
+from services.manager.builds.opening import checks_for, toolchain_for
+from services.manager.builds.repository.checkout import Checkout
+from services.manager.builds.repository.project import Origin, Project
+from services.manager.builds.repository.revision import Revision
+from services.manager.builds.runner import Runner
 from services.manager.builds.store import State, Store
-from services.manager.builds.toolchains.choice import toolchains
-from services.manager.builds.toolchains.toolchain import Toolchain
-from services.manager.builds.workspace import Origin, Workspace
 from services.manager.recordings.record import Record
 from services.manager.recordings.transcripts import save_transcript
 from services.manager.switchboard import Switchboard
 from shared.builds import Build, Impact, Order, Preview, Status
-from shared.errors import Busy, Conflict, InvalidInput, NotFound, Unavailable
-from shared.messages import new_id, now
+from shared.errors import Busy, Conflict, Forbidden, InvalidInput, Unavailable
+from shared.messages import Message, new_id, now
 from shared.settings import Settings
-from shared.text import one_line
 
 MOST_WAITING = 50
 RETRY_SECONDS = 2
@@ -35,9 +38,9 @@ class Builds:
         self._settings = settings
         self._record = record
         self._switchboard = switchboard
-        self.toolchains = toolchains(settings, turn=switchboard.scheduler.quiet)
+        self._environments = Environments(settings, turn=switchboard.scheduler.quiet)
         self.store = Store(record)
-        self.root = settings.home / "workspace"
+        self.root = (settings.home / "workspace").resolve()
         self._turn = asyncio.Lock()
         self._admitting = asyncio.Lock()
         self._tasks: dict[str, tuple[asyncio.Task[None], asyncio.Future[Status]]] = {}
@@ -58,49 +61,36 @@ class Builds:
         return (await self.store.get(build_id)).build
 
     async def files(self, build_id: str, round_number: int | None = None) -> Revision:
-        """The project as that build or one of its rounds left it, whatever has happened in its folder since."""
-        state = await self.store.get(build_id)
-        before, after = state.base_commit, state.last_commit or state.base_commit
-        if round_number is not None:
-            if not 0 < round_number <= len(state.rounds):
-                raise NotFound(f"That build has {len(state.rounds)} rounds. Name one of them, or none.")
-            before, after = [before, *state.rounds][round_number - 1 : round_number + 1]
-        return await Revision.of(self._workspace(state.build.project), before, after)
+        return await self._delivery(await self.store.get(build_id)).revision(round_number)
 
-    async def start(self, order: Order) -> Build:
-        state, toolchain = await self._new(order)
-        await self._enqueue(state, toolchain)
+    async def patch(self, build_id: str) -> bytes:
+        return await self._delivery(await self.store.get(build_id)).patch()
+
+    async def start(self, order: Order, *, is_local: bool) -> Build:
+        """`is_local` says that the operator orders it on this machine, and so may name any repository."""
+        state = await self._new(order, is_local)
+        await self._enqueue(state)
         return state.build
 
-    async def resume(self, build_id: str) -> Build:
+    async def resume(self, build_id: str, *, is_local: bool) -> Build:
         async with self._admitting:
             state = (await self.store.get(build_id)).model_copy(deep=True)
             result = state.build
+            self.check_listed(result.repo, is_local)
             if not result.is_resumable:
                 raise Conflict(f"That build is {result.status}, with nothing to resume. Start a new one.")
             if has_mask(state.order, *(await self.store.steps(result.id)).values()):
                 raise Conflict("That build held a secret, and only its mask is left. Start a new one.")
             await self._stop(result.id, "interrupted")  # It may still be trying to store its result.
-            for other in await self.store.latest(result.project):
+            for other in [] if result.repo else await self.store.latest(result.project):
                 if other.build.id == result.id:
                     break
-                if other.base_commit or not other.build.is_over:
+                if other.applied_commit or not other.build.is_over:
                     raise Conflict(f"A later build has taken {result.project} over. Start a new one.")
-            toolchain, workspace = self.toolchains[result.lang or "python"], self._workspace(result.project)
-            if state.base_commit:
-                if not await workspace.has(state.last_commit or state.base_commit):
-                    raise Conflict(
-                        f"The history in {workspace.path} no longer holds that build. Start a new one."
-                    )
-                for path in await workspace.edits_since(state.last_commit or state.base_commit):
-                    if toolchain.is_source(path) or toolchain.is_test(path):
-                        raise Conflict(
-                            f"{one_line(path)} was changed since that build, which would not see it. "
-                            f"Go on from your version with `homecrew build --project {result.project}`."
-                        )
+            await self._delivery(state).revision()  # Its history may be gone.
             state.allowances += result.error is None
             result.status, result.error = "queued", None
-            await self._enqueue(state, toolchain)
+            await self._enqueue(state)
         return result
 
     async def cancel(self, build_id: str) -> Build:
@@ -108,61 +98,106 @@ class Builds:
         await self._stop(build_id, "cancelled")
         return (await self.store.get(build_id)).build
 
-    async def preview(self, order: Order) -> Preview:
-        async with await self._rehearsal(order) as job:
+    async def apply(self, build_id: str, *, is_local: bool, undo: bool = False) -> Build:
+        async with self._admitting:
+            state = (await self.store.get(build_id)).model_copy(deep=True)
+            self.check_listed(state.build.repo, is_local)
+            if not state.build.is_over:
+                raise Conflict("That build is still under way. Wait for it, or cancel it.")
+            delivery = self._delivery(state)
+            await (delivery.undo() if undo else delivery.apply())
+            await Journal(self.store, state).note(
+                "Its change was undone" if undo else "Its change was applied"
+            )
+        return state.build
+
+    async def remark(self, build_id: str, text: str) -> Message:
+        build = await self.get(build_id)
+        if build.is_over and not build.is_resumable:
+            raise Conflict("That build is over, so nobody would hear it. Start a new one.")
+        return await say(self._switchboard, build.id, text)
+
+    async def preview(self, order: Order, *, is_local: bool) -> Preview:
+        async with await self._dry_run(order, is_local) as job:
             return without_secrets(await first_prompt(job))
 
-    async def impact(self, order: Order) -> Impact:
-        async with await self._rehearsal(order) as job:
-            return impact(job)
+    async def impact(self, order: Order, *, is_local: bool) -> Impact:
+        async with await self._dry_run(order, is_local) as job:
+            return await impact(job)
 
-    def _workspace(self, project: str) -> Workspace:
-        return Workspace(self.root, project)
+    def _delivery(self, state: State) -> Delivery:
+        result = state.build
+        checkout = Checkout(Path(result.repo)) if result.repo else Project(self.root / result.project)
+        return Delivery(state, self.store.history_folder(result.id), checkout)
 
-    async def _rehearsal(self, order: Order) -> AbstractAsyncContextManager[Job]:
-        state, toolchain = await self._new(order)
-        return rehearsal(self._switchboard, self.store, state, self._workspace(order.project), toolchain)
-
-    async def _new(self, order: Order) -> tuple[State, Toolchain]:
-        earlier = await self.store.get(order.start_from) if order.start_from else None
-        agents = {phase: self._switchboard.team.member(name).id for phase, name in order.agents.items()}
-        order = order.model_copy(
-            update={"request": order.request or await self._latest_request(order), "agents": agents}
-        )
-        order = with_secrets(order, earlier.order if earlier else None)
-        workspace = self._workspace(order.project)
-        workspace.check()
-        origin = await self._origin(earlier, workspace) if earlier else None
-        async with workspace.looking(origin) if origin else nullcontext(workspace) as found:
-            toolchain = await toolchain_for(order, found, self.toolchains)
-        result = Build(id=new_id(), project=order.project, path=str(workspace.path), lang=toolchain.name)
-        result.phase, result.ordered_at = order.phase, now()
-        return State(order=order, build=result, origin=origin), toolchain
-
-    async def _latest_request(self, order: Order) -> str:
-        for state in await self.store.latest(order.project):
-            if state.base_commit:
-                return state.order.request
-        raise InvalidInput(f"{order.project} has no earlier request. Say what it should do.")
-
-    async def _origin(self, state: State, workspace: Workspace) -> Origin:
-        if workspace.path.exists():
-            raise Conflict(
-                f"{workspace.path.name} exists, and a copy needs a new project. Choose another name."
+    def check_listed(self, repo: str | None, is_local: bool) -> None:
+        if repo and not is_local and Path(repo).resolve() not in self._settings.repositories:
+            raise Forbidden(
+                "A caller from elsewhere can name only the repositories in HOMECREW_REPOSITORIES."
             )
-        source = self._workspace(state.build.project)
-        if not (state.base_commit and await source.has(state.base_commit)):
-            raise Conflict(f"{source.path} does not hold what that build started from. Start without a copy.")
-        return Origin(str(source.git.repository), state.base_commit)
 
-    async def _enqueue(self, state: State, toolchain: Toolchain) -> None:
+    async def _dry_run(self, order: Order, is_local: bool) -> AbstractAsyncContextManager[Job]:
+        state = await self._new(order, is_local)
+        return dry_run(
+            self._switchboard, self.store, state, self._delivery(state).checkout, self._environments
+        )
+
+    async def _new(self, order: Order, is_local: bool) -> State:
+        checkout = await self._checkout(order, is_local)
+        repo = str(checkout.folder) if order.repo else None
+        first = await self.store.get(order.start_from) if order.start_from else None
+        earlier = [state for state in await self.store.latest(repo or order.project) if state.base_commit]
+        if not (order.request or earlier):
+            raise InvalidInput(f"{checkout.folder.name} has no earlier request. Say what it should do.")
+        agents = {phase: self._switchboard.team.member(name).id for phase, name in order.agents.items()}
+        changes = {"request": order.request or earlier[0].order.request, "agents": agents, "repo": repo}
+        order = with_secrets(order.model_copy(update=changes), first.order if first else None)
+        result = Build(id=new_id(), project=checkout.folder.name, path=str(checkout.folder), repo=repo)
+        result.phase, result.ordered_at = order.phase, now()
+        state = State(
+            order=order, build=result, origin=await self._origin(first, checkout, is_local) if first else None
+        )
+        Prompts(checkout.folder)
+        async with (
+            checkout.untouched(state.origin)
+            if isinstance(checkout, Project)
+            else nullcontext(checkout) as seen
+        ):
+            toolchain = toolchain_for(order, await seen.names(), checks_for(order, seen))
+        if missing := await self._environments.missing(toolchain):
+            raise Unavailable(missing)
+        result.lang = toolchain.language
+        return state
+
+    async def _checkout(self, order: Order, is_local: bool) -> Checkout:
+        if order.project:
+            (project := Project(self.root / order.project)).check()
+            return project
+        if not Path(order.repo or "").is_absolute():
+            raise InvalidInput(
+                "repo must be a full path, since the manager does not know your current folder."
+            )
+        self.check_listed(order.repo, is_local)
+        checkout = await Checkout.around(Path(order.repo or ""))
+        self.check_listed(str(checkout.folder), is_local)
+        return checkout
+
+    async def _origin(self, first: State, checkout: Checkout, is_local: bool) -> Origin:
+        self.check_listed(first.build.repo, is_local)
+        if checkout.folder.exists():
+            raise Conflict(
+                f"{checkout.folder.name} exists, and a copy needs a new project. Choose another name."
+            )
+        if not first.base_commit:
+            raise Conflict("That build never started, so there is nothing to copy. Start without a copy.")
+        return Origin(str((await self._delivery(first).revision()).history.directory), first.base_commit)
+
+    async def _enqueue(self, state: State) -> None:
         if len(self._tasks) >= MOST_WAITING:
             raise Busy(f"{MOST_WAITING} builds are waiting. Try again later, or cancel some.")
-        if missing := await toolchain.missing():
-            raise Unavailable(missing)
         journal, stop = Journal(self.store, state), asyncio.get_running_loop().create_future()
         crew = Crew(self._switchboard, journal, await self.store.steps(state.build.id))
-        runner = Runner(crew, journal, self._workspace(state.build.project), toolchain)
+        runner = Runner(crew, journal, self._delivery(state), self._environments)
         await journal.note("Waiting for an earlier build" if self._tasks else "Accepted")
         self._tasks[state.build.id] = asyncio.create_task(self._see_through(journal, runner, stop)), stop
 

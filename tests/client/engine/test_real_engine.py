@@ -80,8 +80,8 @@ async def test_a_judge_and_a_persona_do_not_evict_each_others_prompt(engine, env
 
 async def test_a_model_that_died_or_was_unloaded_is_loaded_again(engine):
     await engine.chat(NAME, asking("Be brief."))
-    workers_of(None)[0].kill()
-    await until(lambda: not psutil.Process().children())
+    (worker := workers_of(None)[0]).kill()
+    await until(lambda: not worker.is_running())
     assert (await engine.chat(NAME, asking("Be brief."))).text
     await engine.unload(NAME)
     assert workers_of(None) == []

@@ -111,8 +111,7 @@ def test_doctor_reports_bad_settings_and_personas_as_findings(computer):
 def test_doctor_starts_the_manager_to_try_the_build_tools_and_stops_it(computer, store, hub):
     store.models["llama3:latest"] = {}
     (computer.programs / "bwrap").symlink_to(shutil.which("bwrap") or "absent")
-    # JUnit is looked for before javac, so it is named, and only javac is missing on any machine.
-    result = homecrew(computer, "doctor", HOMECREW_CHROMIUM="/absent", HOMECREW_JUNIT=__file__)
+    result = homecrew(computer, "doctor", HOMECREW_CHROMIUM="/absent", JAVA_HOME="/absent")
     need("no sandbox works" not in result.stdout, "a sandbox")
     assert result.returncode == 1
     assert "FAIL  builds, git: It is not installed." in result.stdout

@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json
 
-from services.manager.builds.toolchains.steps import QUOTED
-from services.manager.builds.toolchains.toolchain import Controls
+from services.manager.builds.environment.results import Controls
+from services.manager.builds.environment.web.steps import QUOTED
 from shared.models.chat import Completion
 
 TESTS = 3
@@ -36,8 +36,6 @@ class PageForm:
     controls: Controls
     request: str
     code: str
-    # The tests that the page has already. They stay, so that a change cannot break what they check.
-    earlier: str = ""
 
     @property
     def inputs(self) -> dict[str, dict[str, Any]]:
@@ -74,7 +72,7 @@ class PageForm:
         if seeing and any(_MUST_LAST.search(one) and not _MUST_NOT.search(one) for one in sentences):
             tests[seeing[0]] += ("reload", tests[seeing[0]][-1])
         written = ("\n".join([f"test: {steps[-1]}".replace('"', ""), *steps]) for steps in tests)
-        text = "\n\n".join([self.earlier, *(test for test in written if test not in self.earlier)]).strip()
+        text = "\n\n".join(written)
         return completion.model_copy(update={"text": f"```text\n{text}\n```", "cut_off": False})
 
     def _steps(self, test: _Test) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Request, Response
 from jinja2 import Template
 
-from services.manager.builds.revision import Revision, media_type
+from services.manager.builds.repository.revision import Revision, media_type
 from services.manager.builds.service import Builds
 from shared.errors import Conflict, Forbidden, NotFound
 from shared.messages import Wire
@@ -50,13 +50,16 @@ def router(builds: Builds) -> APIRouter:
     async def open_tryout(build_id: str) -> Tryout:
         """An address at which a browser can try the build's web page. It needs no token."""
         revision = await builds.files(build_id)
+        pages = [file.path for file in revision.listing() if file.path.endswith(".html")]
         if not (
-            entry := builds.toolchains["web"].entry_point({file.path: "" for file in revision.listing()})
+            entry := min(
+                pages, key=lambda page: (not page.endswith("index.html"), page.count("/")), default=""
+            )
         ):
             raise Conflict("That build left no web page. Only a project with an .html file can be tried.")
-        key = hmac.new(secret, f"{revision.workspace.path}@{revision.commit}".encode(), "sha256").hexdigest()[
-            :32
-        ]
+        key = hmac.new(
+            secret, f"{revision.history.directory}@{revision.commit}".encode(), "sha256"
+        ).hexdigest()[:32]
         sites[key] = _Site(revision, entry)
         sites.move_to_end(key)
         if len(sites) > MOST_OPEN:
@@ -68,7 +71,7 @@ def router(builds: Builds) -> APIRouter:
         revision, entry = site(key)
         nonce = secrets.token_urlsafe()
         page = Template((_HERE / "frame.html").read_text(), autoescape=True).render(
-            project=revision.workspace.path.name, page=f"files/{quote(entry)}", sandbox=SANDBOX, nonce=nonce
+            project=revision.name, page=f"files/{quote(entry)}", sandbox=SANDBOX, nonce=nonce
         )
         policy = (
             f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; img-src data:; "

@@ -60,7 +60,7 @@ class Tasks:
         async with self._starting[key]:
             for (known,) in await self._record.rows("SELECT build_id FROM a2a_tasks WHERE key = ?", [key]):
                 return str(known)
-            build = await self._builds.start(order)
+            build = await self._builds.start(order, is_local=False)
             async with self._record.transaction() as transaction:
                 values = [build.id, sent.context_id or build.id, key]
                 transaction.execute("INSERT INTO a2a_tasks VALUES (?, ?, ?)", values)
@@ -139,7 +139,8 @@ class Tasks:
         if site and is_over(task):
             try:
                 revision = await self._builds.files(task.id)
-                task.artifacts.extend(await artifacts_of(revision, f"{site}builds/{task.id}/files"))
+                address = f"{site}builds/{task.id}/files"
+                task.artifacts.extend(await artifacts_of(revision, address, only_changed=bool(build.repo)))
             except NotFound as error:  # The outcome stands, though the project was removed since.
                 task.status.message.parts.append(Part(text=str(error)))
         return task

@@ -21,7 +21,7 @@ from shared.personas import MANAGER, Team
 _ADDRESS = re.compile(r"@([\w,-]+?)[:,]?\s+")
 _BUILD = re.compile(r"/build(?!\S)\s*(\S*)\s*")
 # Metadata also carries what is meant for others, such as tracing.
-_FROM_METADATA = ("skill", "agent", "project", "lang")
+_FROM_METADATA = ("skill", "agent", "project", "repo", "lang")
 
 
 class _Context(Wire):
@@ -40,7 +40,7 @@ def wish_of(params: SendMessageRequest, team: Team) -> Message | Order:
     text, options = _read(params)
     if command := _BUILD.match(text):
         text, options = text[command.end() :], options | {"project": command[1]}
-    skill = options.pop("skill", "build" if "project" in options else "ask")
+    skill = options.pop("skill", "build" if options.keys() & {"project", "repo"} else "ask")
     if skill == "build":
         return validated(Order, {"request": text} | options, "The build")
     if skill != "ask":

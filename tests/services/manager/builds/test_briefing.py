@@ -7,17 +7,16 @@ from shared.models.chat import estimate_tokens
 FILES = {f"m{n}.py": f"def f{n}():\n" + "    x = 1\n" * 100 for n in range(4)}
 
 
-def test_files_shrink_to_outlines_from_the_last_and_the_needed_one_stays_whole():
-    text = briefing("Request", "Task", files=FILES, needed=["m3.py"], tokens=800)
+def test_files_shrink_to_outlines_from_the_last():
+    text = briefing("Request", FILES, ["Task"], 800)
     assert estimate_tokens(text) <= 810
     assert FILES["m0.py"] in text
-    assert FILES["m3.py"] in text
-    assert "m2.py (outline only)\ndef f2():" in text
+    assert "m3.py (outline only)\n1-101: def f3()" in text
 
 
-def test_a_needed_file_that_cannot_fit_is_named():
-    with pytest.raises(ContextOverflow, match=r"m3\.py.*HOMECREW_CONTEXT"):
-        briefing("Request", "Task", files=FILES, needed=["m3.py"], tokens=200)
+def test_a_request_that_cannot_fit_is_refused():
+    with pytest.raises(ContextOverflow, match="HOMECREW_CONTEXT"):
+        briefing("Request " * 100, FILES, ["Task"], 200)
 
 
 def test_a_misspelt_override_is_refused(tmp_path):

@@ -14,15 +14,15 @@ import httpx
 import psutil
 import pytest
 
-from tests.building import RIGHT, USER_TEST, WRONG, Builder, fenced, streamed
+from tests.building import RIGHT, USER_TEST, WRONG, Builder, fenced, git, streamed
 from tests.crew import MEMBERS, until
 from tests.needs import need
 
 REQUEST = "Write double(n) in twice.py."
 TESTS = {"test_mine.py": USER_TEST}
-# Stands in for git, and kills the manager that called it just before or after a round's commit.
+# Stands in for git, and kills the manager that called it just before or after it commits the result.
 GIT = """#!/bin/sh
-trap_at() {{ case "$2" in *--message=Generate*) rm "{folder}/$1" 2>/dev/null && kill -9 $PPID && exit 1;; esac; }}
+trap_at() {{ case "$2" in *"update-ref -m homecrew"*) rm "{folder}/$1" 2>/dev/null && kill -9 $PPID && exit 1;; esac; }}
 trap_at before "$*"
 {git} "$@" || exit
 trap_at after "$*"
@@ -84,6 +84,12 @@ def fill(file):
         file.write_bytes(bytes(32 << 20))
 
 
+def text(file):
+    with suppress(OSError):  # The copy changes meanwhile.
+        return file.read_text()
+    return ""
+
+
 async def notes(team):
     return [event["data"] for event in await team.crew.events("build")]
 
@@ -96,46 +102,37 @@ async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process
     await crew.start(*MEMBERS[1:])
     crew.environ |= {"PATH": f"{traps}:{os.environ['PATH']}", "TMPDIR": str(scratch)}
     slow = "import time\ntime.sleep(0.3)\n" + RIGHT
-    team.says(code=[fenced(WRONG)])
-
-    (traps / "before").touch()
-    async with manager(crew) as process:
-        build_id = await team.start(REQUEST, tests=TESTS)
-        await process.wait()
-    assert (team.folder() / "twice.py").read_text() == WRONG
-    (team.folder() / "notes.txt").write_text("mine")
+    team.says(code=[fenced(WRONG), fenced(slow)])
 
     async def resume():
         assert (await team.result(build_id))["status"] == "interrupted"
         answer = await crew.post(f"/builds/{build_id}/resume")
         assert answer.status_code == 202, answer.text
 
-    def arm(request):
-        (traps / "after").touch()
-        return fenced(WRONG.replace("+", "-"))
-
-    team.says(code=[arm, fenced(slow)])
     async with manager(crew) as process:
-        await resume()
-        await process.wait()
-
-    async with manager(crew) as process:
-        await resume()
-        await until(lambda: any(file.read_text() == slow for file in scratch.glob("*/project/twice.py")), 60)
+        build_id = await team.start(REQUEST, tests=TESTS)
+        await until(lambda: any(slow in text(file) for file in scratch.glob("**/project/twice.py")), 60)
         started = await until(lambda: psutil.Process(process.pid).children(recursive=True))
         process.kill()
     await until(lambda: not any(one.is_running() and one.status() != "zombie" for one in started))
+    (team.folder() / "notes.txt").write_text("mine")
+
+    for moment in ("before", "after"):
+        (traps / moment).touch()
+        async with manager(crew) as process:
+            await resume()
+            await process.wait()
 
     async with manager(crew):
         await resume()
         build = await team.result(build_id)
         rounds = [note["round"] for note in await notes(team) if "round" in note]
         files = [(await crew.get(f"/builds/app/files/twice.py?round={n}")).text for n in rounds]
-    assert (build["status"], build["usage"]["turns"], len(team.asked["code"])) == ("verified", 3, 3)
-    assert (rounds, files) == ([1, 2, 3], [WRONG, WRONG.replace("+", "-"), slow])
+    assert (build["status"], build["usage"]["turns"], len(team.asked["code"])) == ("verified", 2, 2)
+    assert (rounds, files) == ([1, 2], [WRONG, slow])
     assert [(team.folder() / name).read_text() for name in ("twice.py", "notes.txt")] == [slow, "mine"]
-    log = ["git", "log", "--format=%an", "--", "twice.py"]
-    assert await asyncio.to_thread(subprocess.check_output, log, cwd=team.folder()) == b"Homecrew\n" * 3
+    assert git(team.folder(), "log", "--format=%an", "--", "twice.py") == "Homecrew\n"
+    assert git(team.folder(), "status", "--short") == "?? notes.txt\n"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +153,7 @@ async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(
         answered.set()
         build = await team.result(build_id)
         assert (build["status"], cause in build["error"]) == (status, True), build["error"]
-        assert Path(f"{root}{team.folder()}/twice.py").read_text() == WRONG
+        assert text(Path(f"{root}{team.folder()}/twice.py")) in ("", WRONG)
         filler.unlink()
         assert (await team.resume(build_id))["status"] == "verified"
         assert Path(f"{root}{team.folder()}/twice.py").read_text() == RIGHT

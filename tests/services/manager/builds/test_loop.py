@@ -19,7 +19,7 @@ async def test_a_failing_attempt_is_followed_by_others_until_two_agree(team):
     assert "double(5) should return 10, but gives 7" in (team.folder() / "run.log").read_text()
     [transcript] = team.crew.home.glob("recordings/custom-projects/app-*.txt")
     assert DOUBLE in transcript.read_text()
-    assert set(team.asked) == {"code", "other"}
+    assert set(team.asked) == {"code"}
 
 
 async def test_a_lucky_attempt_is_outvoted(team):
@@ -68,17 +68,17 @@ async def test_a_repair_that_only_indents_is_followed_by_a_fresh_attempt(team):
 
 async def test_comments_and_a_claim_of_success_are_not_verified(team):
     team.says(code=[fenced("# Everything works.\n") + "All tests pass!"], review=["APPROVED"])
-    assert (await team.build("Write greet.py, which greets."))["status"] == "failed"
+    assert (await team.build("Write greet.py, which greets."))["status"] == "unverified"
 
 
 async def test_the_users_tests_decide_and_cannot_be_edited(team):
     cheat = fenced("def test_nothing(): pass\n", "test_mine.py") + fenced("pass\n", "conftest.py")
-    team.says(code=[fenced(WRONG, "twice.py") + cheat, fenced(RIGHT)])
+    team.says(code=[fenced(WRONG, "twice.py") + cheat, fenced(WRONG), fenced(RIGHT)])
     build = await team.build("Double a number.", tests={"mine.py": USER_TEST})
-    assert (build["status"], build["restsOn"], build["usage"]["turns"]) == ("verified", "user_tests", 2)
+    assert (build["status"], build["restsOn"], build["usage"]["turns"]) == ("verified", "user_tests", 3)
     assert (team.folder() / "test_mine.py").read_text() == USER_TEST
     assert not (team.folder() / "conftest.py").exists()
-    assert "23 == 42" in text_of(team.asked["code"][1])
+    assert "23 == 42" in text_of(team.asked["code"][2])
 
 
 async def test_a_test_file_with_no_tests_is_no_pass(team):
@@ -98,12 +98,13 @@ async def test_tool_calls_work_in_text_and_natively(team, native):
             calling("shell", command="ls"),
             calling("read_file", path="test_mine.py"),
             calling("write_file", path="twice.py", content=RIGHT),
+            "Done.",
         ]
     )
     build = await team.build(tests={"test_mine.py": USER_TEST})
-    assert (build["status"], build["usage"]["toolCalls"]) == ("verified", 3)
-    assert "held no file" in team.asked["code"][1]["messages"][-1]["content"]
-    assert USER_TEST in team.asked["code"][2]["messages"][-1]["content"]
+    assert (build["status"], build["usage"]["toolCalls"]) == ("verified", 2)
+    assert "held no code" in text_of(team.asked["code"][1])
+    assert USER_TEST.rstrip() in team.asked["code"][2]["messages"][-1]["content"]
 
 
 async def test_a_cut_off_file_is_never_written(team):
@@ -131,5 +132,5 @@ async def test_a_whole_program_is_run_on_the_requests_examples(team):
 
 async def test_a_model_that_calls_the_same_tool_for_ever_is_not_humoured(team):
     team.says(code=['{"name": "list_files", "arguments": {}}'])
-    build = await team.build(rounds=1)
-    assert (build["status"], build["usage"]["turns"]) == ("failed", 3)
+    build = await team.build()
+    assert (build["status"], build["usage"]["turns"] < 12) == ("failed", True)

@@ -7,15 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.manager.builds.assignment import Assignment
-from services.manager.builds.checks.pages import shortcomings
+from services.manager.builds.edits.replies import blocks
+from services.manager.builds.environment.results import Controls
+from services.manager.builds.environment.web.steps import parse_steps
 from services.manager.builds.phases.page_tests import PageForm
-from services.manager.builds.replies import read
-from services.manager.builds.toolchains.choice import toolchains
-from services.manager.builds.toolchains.steps import parse_steps
-from services.manager.builds.toolchains.toolchain import Controls
 from shared.builds import Order
 from shared.models.chat import Completion
-from shared.settings import Settings
 from tests.building import check, fenced, planned
 from tests.scripted_ollama import chunk, last_chunk, text_of
 
@@ -33,24 +30,23 @@ def page(script):
 
 
 def asking(request):
-    return Assignment(Order(request=request, project="a"), toolchains(Settings())["web"], {}, frozenset())
+    return Assignment(Order(request=request, project="a"), None, None)
 
 
 def steps_in(*tests, cut=None, request=REQUEST):
     reply = Completion(text=json.dumps({"tests": tests})[:cut], model="m", cut_off=bool(cut))
     form = PageForm(Controls(fields=["#name"], buttons=["Greet"], lists={"#tone": ["Warm"]}), request, GREETS)
-    files = read(form.as_steps(reply), [], "a.steps").files
-    return [test.steps for test in parse_steps(files.get("a.steps", ""), "a.steps")]
+    text = "\n".join(line for block in blocks(form.as_steps(reply).text) for line in block.lines)
+    return [test.steps for test in parse_steps(text, "a.steps")]
 
 
 async def test_a_page_is_repaired_and_then_tested_on_its_real_controls(team):
     await team.needs("web")
     tests = json.dumps({"tests": [greeting("Ada"), greeting("Bo")]})
-    team.says(code=[page("let idle"), page("go.onclick = () => greet()"), page(GREETS)], tests=[tests])
+    team.says(code=[page("go.onclick = () => greet()"), page(GREETS)], tests=[tests])
     build = await team.build(REQUEST)
     assert (build["status"], check(build, "team_tests")["passed"]) == ("verified", 2)
-    assert 'No script listens to the "Greet" button.' in text_of(team.asked["code"][1])
-    assert 'type "12" into "#name", click "Greet":\nReferenceError' in text_of(team.asked["code"][2])
+    assert 'type "12" into "#name", click "Greet":\nReferenceError' in text_of(team.asked["code"][1])
     assert '"enum": ["Greet"]' in json.dumps(team.asked["tests"][0]["format"])
     assert 'type "Ada" in "name"\nclick "Greet"\n' in (team.folder() / "tests/index.steps").read_text()
 
@@ -60,7 +56,8 @@ async def test_an_error_that_the_page_already_had_is_not_held_against_a_change(t
     team.folder().mkdir(parents=True)
     (team.folder() / "index.html").write_text(PAGE.format("go.onclick = () => greet()"))
     team.says(code=["```html\n<h1>Hi</h1>\n" + PAGE.format("go.onclick = () => greet()") + "```"])
-    assert check(await team.build("Add a heading.", phase="generate"), "start")["ok"]
+    build = await team.build("Add a heading.", phase="generate")
+    assert (build["status"], build["applied"]) == ("unverified", True)
 
 
 async def test_a_planned_script_is_not_written_for_a_page_that_has_its_own(team):
@@ -80,33 +77,6 @@ async def test_a_style_sheet_comes_last_and_keeps_its_whole_rules_when_it_runs_o
     assert check(build, "start")["ok"]
     assert '<link rel="stylesheet" href="style.css">' in (team.folder() / "index.html").read_text()
     assert (team.folder() / "style.css").read_text() == "p {\n  color: red;\n}\n"
-
-
-@pytest.mark.parametrize(
-    ("request_", "faults"),
-    [
-        (REQUEST, []),
-        ('Inputs with the ids "name", "age" and `#go`.', ['Nothing has the id "age".']),
-        ("Type in the field #town, coloured #fff, a tag such as #work.", ['Nothing has the id "town".']),
-        ('"Greet" and "Clear" buttons.', ['There is no "Clear" button.']),
-        ('Clicking "milk" strikes it. A button "Clear" is not needed. Make the list #eee.', []),
-        ('Typing the ID "abc" shows the user ID `alice`.', []),
-        ('There is no "Clear" button. Cells have the ids "c0" and "c1".', []),
-        ('An input with id "name" and "greet" button, and an element with id "row-N".', []),
-        ('An "Out" button.', ['There is no "Out" button.']),
-        ("Write index.html and app.js.", ["index.html does not load app.js."]),
-    ],
-)
-def test_what_the_request_names_must_be_there(request_, faults):
-    assert shortcomings(asking(request_), {"index.html": PAGE, "app.js": ""}, Controls()) == faults
-
-
-@pytest.mark.parametrize(
-    ("request_", "faults"), [('A poster with a "Join" button.', 0), ('Clicking "Join" joins.', 1)]
-)
-def test_a_page_with_no_script_is_at_fault_only_if_it_must_act(request_, faults):
-    controls = Controls(buttons=["Join"], dead=["Join"])
-    assert len(shortcomings(asking(request_), {"index.html": "<button>Join</button>"}, controls)) == faults
 
 
 def test_style_is_kept_short_only_where_the_request_says_nothing_of_looks():
@@ -142,12 +112,6 @@ def test_a_form_becomes_steps_unless_it_expects_what_nobody_asked_for(others, li
 def test_no_reload_is_tested_where_nothing_must_last(request_):
     [steps] = steps_in(greeting("Ada"), request=request_)
     assert [step.action for step in steps] == ["type", "click", "see"]
-
-
-def test_the_earlier_tests_of_a_page_stay():
-    form = PageForm(Controls(), REQUEST, GREETS, 'test: old\nsee "Greet"')
-    text = form.as_steps(Completion(text=json.dumps({"tests": [greeting("Ada")]}), model="m")).text
-    assert ('test: old\nsee "Greet"\n' in text, 'see "Hello Ada"' in text) == (True, True)
 
 
 def test_what_must_outlast_a_reload_is_looked_for_after_one():

@@ -31,7 +31,7 @@ def existing(team, **files):
 
 async def test_every_role_does_its_part(team):
     good_team(team, report=["It is done."])
-    build = await team.build(REQUEST)
+    build = await team.build(REQUEST, prompts={"report": "You report in a word."})
     assert (build["status"], build["restsOn"], build["report"]) == ("verified", "team_tests", "It is done.")
     assert git(team, "ls-files").split() == [
         *(
@@ -46,8 +46,9 @@ async def test_every_role_does_its_part(team):
     assert "python3 main.py" in (team.folder() / "README.md").read_text()
     assert RIGHT in text_of(team.asked["code"][1])
     assert ["no main part" in text_of(request) for request in team.asked["code"]] == [True, False]
-    assert [line.split(":")[0] for line in git(team, "log", "--format=%s").splitlines()[1:3]] == [
-        *("Test 1", "Generate 1")
+    assert git(team, "log", "--format=%an: %s").splitlines() == [
+        f"Homecrew: {REQUEST[:-1]}",
+        "Project owner: Start the project",
     ]
     thread = (await team.crew.get(f"/threads/{build['id']}")).json()["messages"]
     assert {message["from"] for message in thread} == {
@@ -101,17 +102,15 @@ async def test_a_change_that_leaves_code_out_is_asked_for_again(team):
     before = RIGHT + "\ndef half(n):\n    return n / 2\n"
     triple = "\ndef triple(n):\n    return 3 * n\n"
     existing(team, twice=before)
-    team.says(code=[fenced(triple + "# rest unchanged\n"), fenced(triple), fenced(before + triple)])
+    team.says(code=[fenced(triple + "# rest unchanged\n"), fenced(triple)])
     assert (await team.build("Add triple(n). triple(2) -> 6, triple(3) -> 9"))["status"] == "verified"
-    assert (team.folder() / "twice.py").read_text() == before + triple
-    log = (team.folder() / "run.log").read_text()
-    assert "leaves code out" in log
-    assert "has lost double, half" in log
+    assert (team.folder() / "twice.py").read_text().split() == (before + triple).split()
+    assert "leaves code out" in (team.folder() / "run.log").read_text()
 
 
 async def test_tests_that_passed_before_do_not_verify_a_change(team):
     existing(team, twice=RIGHT, test_mine=USER_TEST)
-    team.says(code=[fenced(RIGHT + "# Now faster.\n")])
+    team.says(code=[fenced(RIGHT.replace("2 * n", "n + n"))])
     build = await team.build("Add a triple function too.")
     assert (build["status"], check(build, "user_tests")["ok"]) == ("unverified", True)
 
@@ -205,7 +204,7 @@ async def test_the_users_test_helpers_and_unexported_tests_are_safe(team):
     (team.folder() / ".gitattributes").write_text("tests export-ignore\n")
     (team.folder() / "tests/test_twice.py").write_text(USER_TEST)
     (team.folder() / "tests/cases.json").write_text("[1]")
-    team.says(code=[fenced("[]\n", "tests/cases.json", "json") + fenced(RIGHT, "twice.py")])
+    team.says(code=[fenced("[]\n", "tests/cases.json", "json"), fenced(RIGHT, "twice.py")])
     assert (await team.build("Repair twice.py."))["restsOn"] == "user_tests"
     assert (team.folder() / "tests/cases.json").read_text() == "[1]"
 
@@ -218,12 +217,15 @@ async def test_starting_afresh_commits_nothing_that_the_user_ignores(team):
     assert "private.py" not in git(team, "log", "--name-only")
 
 
-async def test_a_build_is_not_resumed_over_the_users_edits(team):
-    team.says(code=[fenced("def double(n):\n    return 0\n")])
+async def test_a_resumed_build_is_not_applied_over_the_users_edits(team):
+    team.says(code=[fenced("def double(n):\n    return 0\n"), fenced(RIGHT)])
     build = await team.build(rounds=1)
-    (team.folder() / "twice.py").write_text(RIGHT)
-    response = await team.crew.post(f"/builds/{build['id']}/resume")
-    assert (response.status_code, "twice.py was changed" in response.json()["error"]) == (409, True)
+    (team.folder() / "twice.py").write_text(mine := "def double(n):\n    return n + n\n")
+    build = await team.resume(build["id"])
+    assert ("conflict with it in: twice.py" in build["error"], (team.folder() / "twice.py").read_text()) == (
+        True,
+        mine,
+    )
 
 
 async def test_a_secret_reaches_the_source_and_never_the_record(team):

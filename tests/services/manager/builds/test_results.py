@@ -6,16 +6,11 @@ import shutil
 import zipfile
 from urllib.parse import quote
 
-from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, fenced
+from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, calling, fenced, repository
 from tests.scripted_ollama import text_of
+from tests.trees import put
 
 TESTS = {"test_mine.py": USER_TEST}
-
-
-def put(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 async def test_files_diffs_and_the_zip_are_those_that_the_build_left(team):
@@ -40,8 +35,7 @@ async def test_files_diffs_and_the_zip_are_those_that_the_build_left(team):
     assert "Round generate 2" in (await get("/projects/app/log")).text
 
     shutil.rmtree(team.folder())
-    gone = await get(f"{at}/files")
-    assert (gone.status_code, "no longer holds" in gone.json()["error"]) == (404, True)
+    assert (await get(f"{at}/files/twice.py")).text == RIGHT
 
 
 async def test_no_path_or_link_leads_out_of_the_project(team):
@@ -68,7 +62,7 @@ async def test_no_path_or_link_leads_out_of_the_project(team):
     archive = zipfile.ZipFile(io.BytesIO((await get("/builds/app/zip")).content))
     assert archive.namelist() == ["app/test_mine.py", "app/twice.py"]
     assert (await get("/projects")).json() == ["app"]
-    assert [(await get(f"/projects/{name}/log")).text for name in ("app", "linked")] == ["", ""]
+    assert not any(["private" in (await get(f"/projects/{name}/log")).text for name in ("app", "linked")])
     assert (await get("/projects/%2E%2E/log")).status_code == 400
     (team.folder() / ".homecrew").symlink_to(outside)
     assert (await get("/projects/app/defaults")).status_code == 409
@@ -136,12 +130,12 @@ async def test_an_order_is_shown_masked_and_runs_again_whole(team):
 
 async def test_events_carry_tool_calls_and_checks_with_secrets_masked(team):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
-    put(team.folder(), {"key.txt": secret})
-    team.says(code=[json.dumps({"name": "read_file", "arguments": {"path": "key.txt"}}), fenced(RIGHT)])
+    repository(team.folder(), {"key.txt": secret})
+    team.says(code=[calling("read_file", path="key.txt"), fenced(RIGHT)])
     await team.build(tests=TESTS)
     notes = [event["data"] for event in await team.crew.events("build")]
     [[call]] = [note["calls"] for note in notes if "calls" in note]
-    assert (call["name"], call["argument"], call["result"][:10]) == ("read_file", "key.txt", "read_file:")
+    assert (call["name"], call["argument"], call["result"][:8]) == ("read_file", "key.txt", "key.txt,")
     assert secret not in json.dumps(notes)
     [checks] = [note["checks"] for note in notes if note.get("round") == 1]
     assert [case for check in checks for case in check.get("cases", ())] == [

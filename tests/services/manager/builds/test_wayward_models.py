@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 from services.manager.builds import briefing
-from services.manager.builds.checks.examples import calls_in
-from services.manager.builds.checks.runs import runs_in
-from services.manager.builds.replies import FILE_NAME
+from services.manager.builds.evidence.examples import calls_in
+from services.manager.builds.evidence.runs import runs_in
 from shared.datafiles import read_toml
 from tests.building import RIGHT, check, fenced, planned
 from tests.scripted_ollama import chunk
@@ -20,7 +19,9 @@ def test_no_prompt_holds_an_example_that_a_model_could_build_instead():
     prompts = read_toml(Path(briefing.__file__).with_name("prompts.toml"))
     for text in (*prompts["system"].values(), *prompts["tasks"].values()):
         text = re.sub(r"\{[{%].*?[%}]\}", "", text)
-        assert not any((calls_in(text), runs_in(text), FILE_NAME.search(text), "```" in text)), text
+        assert not any(
+            (calls_in(text), runs_in(text), re.search(r"\w\.(?:py|java|html|js)\b", text), "```" in text)
+        ), text
         assert set(re.findall(r'": \[?"([^"]*)"', text)) <= {"", "TOOL"}, text
 
 

@@ -48,11 +48,11 @@ async def test_a_typed_request_is_followed_live_and_all_that_it_leaves_can_be_re
     await expect(page.get_by_role("region", name="Briefing")).to_contain_text("double(21) == 42")
     await button(page, "Build").click()
 
-    await expect(outcome(page)).to_contain_text("CodeCrafter: Fix what fails.")
+    await expect(outcome(page)).to_contain_text("CodeCrafter: Work on the code.")
     steps = page.get_by_role("tabpanel")
     await steps.get_by_text("read_file(test_mine.py)").click()
     await expect(steps).to_contain_text("def test_double")
-    await steps.get_by_text("Generate 1").click()
+    await steps.get_by_text("Generate 2").click()
     await expect(steps).to_contain_text("23 == 42")
     await steps.get_by_text("It starts and finishes.").click()
     await expect(steps.get_by_text(MARKUP, exact=True)).to_be_visible()
@@ -68,9 +68,9 @@ async def test_a_typed_request_is_followed_live_and_all_that_it_leaves_can_be_re
     await page.get_by_role("link", name="test_mine.py").click()
     await expect(page.get_by_role("tabpanel").locator("code")).to_have_text(USER_TEST)
     changes = await tab(page, "Changes")
-    await changes.get_by_label("Round").select_option("Generate 2")
+    await changes.get_by_label("Round").select_option("Generate 3")
     await expect(changes.locator("tr.removed")).to_contain_text([MARKUP, "return n + 2"])
-    await expect(await tab(page, "Run log")).to_contain_text("Round generate 1")
+    await expect(await tab(page, "Run log")).to_contain_text("Round generate 2")
     async with page.expect_download() as download:
         await button(page, "Download").click()
     with zipfile.ZipFile(await (await download.value).path()) as archive:

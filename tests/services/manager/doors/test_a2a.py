@@ -146,6 +146,7 @@ async def test_a_build_is_a_task_with_its_files_and_outlives_a_restart(crew, cli
     links = {file.name: file.parts[0].url for file in (await client.get_task(wanted)).artifacts}
     assert (await crew.http.get(links["twice.py"])).text == RIGHT
     shutil.rmtree(builder.folder())
+    shutil.rmtree(crew.home / "data/builds")
     task = await client.get_task(wanted)
     assert not task.artifacts
     assert "no longer" in get_message_text(task.status.message)

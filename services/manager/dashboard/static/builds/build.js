@@ -22,7 +22,7 @@ const TABS = [
   { id: "files", label: "Files", View: Files },
   { id: "changes", label: "Changes", View: Changes },
   { id: "preview", label: "Preview", View: Tryout, fits: (build) => build.lang === "web" },
-  { id: "log", label: "Run log", View: RunLog },
+  { id: "log", label: "Run log", View: RunLog, fits: (build) => !build.repo },
   { id: "compare", label: "Compare", View: Compare },
 ];
 
@@ -33,7 +33,10 @@ function Actions({ build, setup }) {
   const next = { generate: "verify", verify: "test" }[build.phase];
   return html`<div class="row build-actions">
     ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume")}>Resume<//>`}
+    ${build.changed.length > 0 &&
+    html`<${Button} onClick=${post(build.applied ? "undo" : "apply")}>${build.applied ? "Undo" : "Apply"}<//>`}
     ${build.headline &&
+    !build.repo &&
     html`<${Button} disabled=${!setup} onClick=${() => goOnFrom(build, setup, next)}>${next ? `Next: ${PHASES[next]}` : "Change"}<//>
       <${Button} icon="refresh" onClick=${() => runAgain(build)}>Run again<//>
       <${Button} icon="download" onClick=${download}>Download<//>`}

@@ -21,7 +21,7 @@ function Names({ verb, paths }) {
 const Touched = ({ impact }) =>
   html`<${Names} verb="removes or replaces" paths=${impact.replaced} />
     <${Names} verb="may change" paths=${impact.mayChange} />
-    <p class="impact muted">The project's git history keeps the present version.</p>`;
+    <p class="impact muted">Undo brings the present version back.</p>`;
 
 export function ImpactNotice({ order: { project, lang, tests, fresh } }) {
   // The request's words do not bear on what may be written, so typing them asks nothing.

@@ -1,1 +1,0 @@
-"""What is known about a version of a project, found by running it."""
