@@ -16,6 +16,8 @@ from services.manager.builds.repository.outline import python_module
 from services.manager.builds.repository.tree import Tree
 from shared.builds import Order
 
+# What stands for a docstring in the start that a model is given.
+SHORT_DOCSTRING = '"""As described above."""'
 _FILE_NAME = re.compile(r"(?<![\w./\\-])(?:[\w./-]{0,200}\w\.[a-z]{1,5}|(?i:readme|changelog))\b(?![(/])")
 # What stands before the name of a file that is to be written, and before one that is only spoken of.
 _WRITES = re.compile(
@@ -54,7 +56,7 @@ class Stub:
     @property
     def start(self) -> str:
         """The request has just shown the docstring, and reading it again takes as long as writing the body."""
-        return f'{self.header}\n{self.indent}"""As described above."""'
+        return f"{self.header}\n{self.indent}{SHORT_DOCSTRING}"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Code finds the place, the model writes candidates for it, and the tests pick."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
 
+from services.manager.builds.assignment import SHORT_DOCSTRING
 from services.manager.builds.briefing import cut, fenced
 from services.manager.builds.edits.lines import indent
 from services.manager.builds.environment.results import Case
@@ -26,7 +26,6 @@ PATIENCE = 6
 # A longer place is edited in part, since copying it would take most of the time.
 LONGEST_REWRITE = 25
 PLACES_TOLD = 5
-_QUOTES = re.compile(r"""[ru]?(?:"{3}|'{3})|["\\]""")
 
 
 class Search:
@@ -177,7 +176,6 @@ class Search:
 
 def _start_at_the_body(step: Writing, lines: list[str], docstring: int) -> None:
     """A model would copy a docstring, which may be longer than the code. One that a reply lacks is kept."""
-    summary = next(filter(None, (_QUOTES.sub("", line).strip() for line in lines[docstring:])), "")
-    stand_in = f'\n{indent(lines[docstring])}"""{summary}"""'
+    stand_in = f"\n{indent(lines[docstring])}{SHORT_DOCSTRING}"
     step.opening = "\n".join(lines[:docstring]) + stand_in
     step.tidy = lambda reply: reply.model_copy(update={"text": reply.text.replace(stand_in, "", 1)})

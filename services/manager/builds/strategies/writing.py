@@ -8,6 +8,7 @@ from typing import Any
 from services.manager.builds import edits
 from services.manager.builds.assignment import Stub
 from services.manager.builds.crew import SAMPLING_TEMPERATURE
+from services.manager.builds.edits.lines import indent
 from services.manager.builds.edits.replies import continues
 from services.manager.builds.job import Job
 from services.manager.builds.repository.imports import with_imports
@@ -136,7 +137,8 @@ async def _prompt(job: Job, step: Writing) -> Prompt:
             and not step.opening.startswith("<")
             and (header := step.opening.partition("\n")[0])
         ):
-            prompt.stop.append(f"\n{header}\n")  # It has ended the function, and begins it again.
+            # It has ended the function, and begins it again or remarks on it.
+            prompt.stop += [f"\n{header}\n", f"\n\n{indent(header)}#"]
     elif step.stub:
         prompt.stop = [CLOSING_FENCE]
     return prompt

@@ -68,7 +68,7 @@ async def test_a_docstring_is_kept_and_never_written_again(team, tmp_path):
         "    # Whole cents.\n", '    """To whole cents.\n\n    Halves go to even.\n    """\n'
     )
     body = "\n    cents = amount * 100\n\n    return round(cents) / 100\n```"
-    start = 'def rounded(amount):\n    """To whole cents."""'
+    start = 'def rounded(amount):\n    """As described above."""'
     team.says(code=[lambda request: body if request["messages"][-1]["content"].endswith(start) else "No."])
     build = await team.work_on(repo := repository(tmp_path / "shop", SHOP | {"shop/prices.py": prices}))
     assert git(repo, "show", f"{build['branch']}:shop/prices.py") == prices.replace(
