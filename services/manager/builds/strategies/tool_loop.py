@@ -21,6 +21,8 @@ PATIENCE = 3
 MOST_STALLS = 3
 # The first prompt is a starting point, and every token of it costs time.
 OPENING_TOKENS = 2000
+# A place is shown if it scores this share of the best one.
+LIKELY_SHARE = 0.5
 
 
 class ToolLoop:
@@ -29,6 +31,8 @@ class ToolLoop:
         self._agent = job.crew.agent_for("generate")
         self._talk: Conversation | None = None
         self._rounds_without_gain = self._stalls = 0
+        # The file of each function in the first prompt, and its header up to the parameters.
+        self._headers: list[tuple[str, str]] = []
         self.is_stalled = False
         self.is_spent = job.steers.get(self._agent) is False
 
@@ -59,7 +63,10 @@ class ToolLoop:
             reply, problem = await talk.answer(), self._job.prompts.task("nothing_changed")
             try:
                 edited = edits.apply(
-                    toolbox.tree, reply, expected=work.only_file, removable=work.removable(toolbox.tree)
+                    toolbox.tree,
+                    reply,
+                    expected=work.only_file or self._file_of(reply.text),
+                    removable=work.removable(toolbox.tree),
                 )
                 toolbox.tree = work.check_edits(toolbox.tree, edited)
             except edits.Refused as refused:
@@ -70,6 +77,11 @@ class ToolLoop:
             await self._job.journal.once(f"Not written: {problem.splitlines()[0]}", problem)
             talk.prompt.turns.append(Turn(role="user", content=problem))
         return toolbox.tree.key != before.key
+
+    def _file_of(self, reply: str) -> str | None:
+        """A reply that names no file may define a function that just one of those shown has."""
+        paths = {path for path, header in self._headers if header in reply}
+        return paths.pop() if len(paths) == 1 else None
 
     def _stall(self) -> None:
         self._talk, self._rounds_without_gain, self.is_stalled = None, 0, True
@@ -87,7 +99,11 @@ class ToolLoop:
             path for path in work.wanted_files if path in tree and not work.toolchain.is_source(path)
         ]
         excerpts = [fenced(path, tree.text(path) or "") for path in documents]
-        for place in await locate(job, tree, failing, told):
+        places = await locate(job, tree, failing, told)
+        for place in (place for place in places if place.score >= places[0].score * LIKELY_SHARE):
+            if (one := place.definition) and one.kind == "function":
+                header = (tree.text(place.path) or "").split("\n")[one.header - 1].strip()
+                self._headers.append((place.path, f"{header.partition(one.name)[0]}{one.name}("))
             excerpts.append(
                 fenced(place.path, place.text(tree), f"{place.path}, lines {place.start} to {place.end}")
             )

@@ -87,6 +87,12 @@ async def test_the_tool_loop_passes_to_the_search_for_a_model_that_cannot_steer(
     assert team.asked["code"][2]["messages"][-1]["role"] == "assistant"
 
 
+async def test_a_block_with_no_file_name_goes_to_the_function_that_was_shown(team, repo):
+    team.says(code=[fenced("def step_7(value):\n    return value - 7\n")])
+    build = await team.work_on(repo, "Make step_7 subtract. step_7(10) returns 3.", phase="generate")
+    assert (build["status"], build["changed"], len(team.asked["code"])) == ("verified", ["steps.py"], 1)
+
+
 async def test_a_transcript_that_outgrows_the_context_is_compacted(team, repo):
     reads = [calling("read_file", path="steps.py", start=n * 150 + 1, end=n * 150 + 150) for n in range(10)]
     team.says(code=[*reads, fenced("def triple(n):\n    return 3 * n\n", "twice.py")], tests=[fenced(TEST)])
