@@ -80,7 +80,9 @@ async def candidates(job: Job, step: Writing, tree: Tree, wanted: int) -> AsyncG
             return
         call += 1
         replies = [_joined(step, prompt, one) for one in (first, *first.others)]
-        results = [await _version(job, step, tree, reply, bool(prompt.stop)) for reply in replies]
+        # A model need not close a fence that it did not open.
+        is_closed = bool(prompt.stop) or prompt.turns[-1].role == "assistant"
+        results = [await _version(job, step, tree, reply, is_closed) for reply in replies]
         versions = [result for result in results if isinstance(result, Tree)]
         if prompt.turns[-1].role == "assistant" and step.agent not in job.continues:
             if continues(first.text):
