@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from services.manager.builds.repository.outline import fence_tag, outline
 from services.manager.builds.repository.settings import settings_file
+from services.manager.builds.repository.tree import Tree
 from shared.builds import PromptName
 from shared.datafiles import read_toml, validated
 from shared.errors import ContextOverflow
@@ -44,6 +45,10 @@ class Prompts:
 def fenced(path: str, code: str, heading: str | None = None) -> str:
     fence = "````" if "```" in code else "```"
     return f"{heading or path}\n{fence}{fence_tag(path)}\n{code.rstrip()}\n{fence}"
+
+
+async def fenced_diff(heading: str, tree: Tree, tokens: int) -> str:
+    return f"{heading}:\n````diff\n{cut(await tree.diff(), tokens).rstrip()}\n````"
 
 
 def cut(text: str, tokens: int) -> str:

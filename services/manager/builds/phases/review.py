@@ -2,7 +2,7 @@
 
 import itertools
 
-from services.manager.builds.briefing import cut
+from services.manager.builds.briefing import fenced_diff
 from services.manager.builds.evidence.verdict import verdict
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
@@ -59,7 +59,7 @@ class Review:
         agent = job.crew.agent_for("verify")
         context, diff, files = await job.context(agent), "", {}
         if tree.changes and not job.work.is_new:
-            diff = f"The change:\n````diff\n{cut(await tree.diff(), context // 3).rstrip()}\n````"
+            diff = await fenced_diff("The change", tree, context // 3)
         else:
             paths = [*job.work.named_files, *job.work.sources(tree)[:MOST_FILES_SHOWN]]
             files = {path: text for path in paths if (text := tree.text(path))}

@@ -1,6 +1,6 @@
 """CodeQualifier writes tests, once. After that only the program may change, so no test is ever weakened."""
 
-from services.manager.builds.briefing import cut
+from services.manager.builds.briefing import fenced_diff
 from services.manager.builds.edits.replies import whole_tests
 from services.manager.builds.environment.results import Controls
 from services.manager.builds.environment.web.steps import GUIDE
@@ -81,7 +81,7 @@ class TeamTests:
             shown |= {other: tree.text(other) or "" for other in work.sources(tree)}
         elif tree.changes:
             shown = shown if len(code) < SHORT_FILE else {}
-            diff = f"The change:\n````diff\n{cut(await tree.diff(), await job.context(agent) // 4).rstrip()}\n````"
+            diff = await fenced_diff("The change", tree, await job.context(agent) // 4)
         values = {"path": path, "source": source, "checks": job.acceptance, "is_change": bool(diff)}
         task = job.prompts.task("test", toolchain=toolchain, steps=GUIDE, **values)
         step = Writing(agent, job.prompts.system.test, [diff, task], "Write the tests.", path, shown)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from services.manager.builds.briefing import cut
+from services.manager.builds.briefing import fenced_diff
 from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
@@ -47,7 +47,7 @@ class Repair:
 
     async def _write_missing(self, tree: Tree, path: str) -> Tree | None:
         job, agent = self._job, self._job.crew.agent_for("generate")
-        done = f"The change so far:\n````diff\n{cut(await tree.diff(), await job.context(agent) // 5).rstrip()}\n````"
+        done = await fenced_diff("The change so far", tree, await job.context(agent) // 5)
         task = job.prompts.task("missing", path=path, exists=path in tree)
         step = Writing(agent, job.prompts.system.generate, [done, task], "Write the code.", path)
         step.shown = {path: tree.text(path) or ""} if path in tree else {}

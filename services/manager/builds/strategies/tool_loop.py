@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from services.manager.builds import edits
-from services.manager.builds.briefing import cut, fenced
+from services.manager.builds.briefing import cut, fenced, fenced_diff
 from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.suite import failures
 from services.manager.builds.evidence.version import Version
@@ -112,9 +112,7 @@ class ToolLoop:
                 parts.append(excerpt)
                 room -= estimate_tokens(excerpt)
         if tree.changes and not work.is_new:
-            parts.append(
-                f"The change so far:\n````diff\n{cut(await tree.diff(), context // 10).rstrip()}\n````"
-            )
+            parts.append(await fenced_diff("The change so far", tree, context // 10))
         prompt = await job.prompt(
             agent, job.prompts.system.generate, *parts, told, job.prompts.task("change")
         )
