@@ -1,20 +1,19 @@
 """Ordering a build, following it live, and showing its result."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
-from contextlib import aclosing, suppress
+from contextlib import ExitStack, aclosing, suppress
 from typing import Any
 from urllib.parse import quote
 
-import typer
 from rich.console import Console
 from rich.text import Text
 
 from client.api import Api
+from client.questions import put, show_question
 from client.repository import current_repository
 from client.terminal import err, out
-from shared.builds import Build, ready_requests
+from shared.builds import Build, Question, ready_requests
 from shared.errors import HomecrewError, InvalidInput, Unavailable
 from shared.text import one_line, printable, quoted
 
@@ -57,13 +56,6 @@ async def patch_of(api: Api, address: str) -> bytes:
 
 async def see_through(api: Api, order: dict[str, Any], *, apply: bool, shows_patch: bool) -> Build:
     build = await follow(api, "/builds", order, [err])
-    if build.packages and build.status != "verified" and sys.stdin.isatty() and err.is_terminal:
-        names = one_line(", ".join(build.packages))
-        if typer.confirm(
-            f"The model wants {names}. Models invent names, so check them. Fetch and try again?", err=True
-        ):
-            approved = {"packages": [*order["packages"], *build.packages]}
-            return await see_through(api, order | approved, apply=apply, shows_patch=shows_patch)
     if shows_patch and build.repo and build.changed:
         show_patch(await patch_of(api, f"/builds/{build.id}"), out, LINES_SHOWN)
     if apply and build.status == "verified" and not build.applied:
@@ -71,14 +63,21 @@ async def see_through(api: Api, order: dict[str, Any], *, apply: bool, shows_pat
     return build
 
 
-async def follow(api: Api, path: str, body: object, consoles: Sequence[Console]) -> Build:
+async def follow(api: Api, path: str, body: dict[str, Any], consoles: Sequence[Console]) -> Build:
     """Start or resume a build, and tell its progress until it is over. Ctrl-C cancels it."""
     after = (await api.get("/log", limit=1))["lastEventId"]
     build = Build.model_validate(await api.post(path, body))
+    asking = ExitStack()
     try:
         async with aclosing(api.events("/events", after=after)) as events:
             async for event in events:
                 if event["kind"] != "build" or event["threadId"] != build.id:
+                    continue
+                asking.close()  # Whatever comes next, the question is no longer open.
+                if question := event["data"].get("question"):
+                    asking.callback(
+                        asyncio.create_task(put(api, build.id, Question.model_validate(question))).cancel
+                    )
                     continue
                 if event["data"]["status"] not in ("queued", "running"):
                     return Build.model_validate(await api.get(f"/builds/{build.id}"))
@@ -91,6 +90,8 @@ async def follow(api: Api, path: str, body: object, consoles: Sequence[Console])
             await api.post(f"/builds/{build.id}/cancel")
         err.print(f"Cancelled. Go on with: homecrew builds resume {build.id}")
         raise
+    finally:
+        asking.close()
     raise Unavailable(f"The manager stopped. Go on with: homecrew builds resume {build.id}")
 
 
@@ -112,6 +113,13 @@ def show_build(build: Build, console: Console) -> None:
         console.print(f"  {'ok  ' if check.ok else 'FAIL'} {one_line(check.summary)}")
         if check.output and (not check.ok or check.kind == "review"):
             console.print(Text(quoted(check.output), "dim"))
+    for question in build.answered:
+        console.print(
+            one_line(f"{question.text} {'Assumed' if question.assumed else 'Your answer'}: {question.answer}")
+        )
+    if build.question:
+        show_question(build.question, console)
+        console.print(f"It waits for: homecrew builds answer {build.id[:8]} ANSWER")
     if build.report:
         console.print(f"The Overseer: {one_line(build.report)}")
     used = build.usage

@@ -68,6 +68,7 @@ for action in (
     build.apply,
     build.undo,
     build.say,
+    build.answer,
     build.cancel,
     build.resume,
     build.ready,

@@ -23,6 +23,7 @@ MAX_REQUEST = 20_000
 MAX_TEST_FILE = 200_000
 MAX_PROMPT = 10_000
 FIX = "Make the failing tests pass."
+YES, NO = "yes", "no"
 PROJECT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 Language = Literal["python", "java", "web"]
@@ -31,6 +32,7 @@ PromptName = Literal["plan", "generate", "verify", "test", "package", "report", 
 Status = Literal["queued", "running", "verified", "unverified", "failed", "cancelled", "interrupted"]
 Basis = Literal["user_tests", "examples", "team_tests", "starts", "nothing"]
 CheckKind = Literal["code", "compile", "start", "user_tests", "examples", "agreement", "team_tests", "review"]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PROMPT)]
 Commands = Annotated[
     list[Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]+$")]],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
@@ -60,6 +62,9 @@ class Order(Wire):
     rounds: int | None = Field(None, ge=1, le=100)
     max_tokens: int = Field(60_000, ge=1)
     max_seconds: float = Field(3600, gt=0, le=7 * 24 * 3600)
+    # Someone is there to answer the build's questions, for each of which it waits up to `max_wait` seconds.
+    interactive: bool = False
+    max_wait: float = Field(1800, gt=0, le=7 * 24 * 3600)
     # System prompts for this build alone, in place of the project's.
     prompts: dict[PromptName, Annotated[str, Field(max_length=MAX_PROMPT)]] = Field(default_factory=dict)
     # The member who does a phase, and so its model, in place of the usual one.
@@ -124,6 +129,22 @@ class Part(Wire):
     model: str
 
 
+class Question(Wire):
+    id: str = ""
+    # What it is about, such as `package` or `clarification`.
+    kind: str
+    text: str
+    details: str = ""
+    choices: list[str] = Field(default_factory=list)
+    # Whether an answer may be other than one of the choices.
+    free_text: bool = False
+    # What holds if nobody answers.
+    default: str
+    # Once it is settled: the answer, and whether that is the default for want of one.
+    answer: str | None = None
+    assumed: bool | None = None
+
+
 class Build(Wire):
     """`id` is also the id of the thread that holds its messages."""
 
@@ -143,6 +164,9 @@ class Build(Wire):
     # Where a fault that is still there was looked for, the likeliest first.
     places: list[str] = Field(default_factory=list)
     status: Status = "queued"
+    # What it waits to be told, while its status stays `running`.
+    question: Question | None = None
+    answered: list[Question] = Field(default_factory=list)
     lang: str | None = None
     phase: PhaseName | None = None
     ordered_at: datetime | None = None
@@ -192,10 +216,22 @@ class Note(Wire):
     # Where a round ends: its number within the build, and what was found.
     round: int | None = None
     checks: list[Check] = Field(default_factory=list)
+    # What the build now waits to be told.
+    question: Question | None = None
 
 
 class Remark(Wire):
-    content: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PROMPT)]
+    content: Words
+
+
+class Answer(Wire):
+    # The question's id, so that an answer which comes late is not taken for that of the next.
+    question: str
+    answer: Words
+
+
+class Resumption(Wire):
+    interactive: bool = False
 
 
 class Setup(Wire):

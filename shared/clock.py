@@ -5,8 +5,8 @@ goes on while a process is stopped. So time is counted in short steps, and a ste
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Self
 
 _FEWEST_STEPS = 25
@@ -35,6 +35,15 @@ class Alarm:
     def reset(self, seconds: float) -> None:
         self._timer.cancel()
         self._start(seconds)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._counted = self.elapsed
+        self._timer.cancel()
+        try:
+            yield
+        finally:
+            self._wait()
 
     def _start(self, seconds: float) -> None:
         self.has_rung = False

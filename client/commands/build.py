@@ -18,6 +18,9 @@ BuildId = Annotated[
         metavar="BUILD", help="A build's id, or a project for its latest. Default: this repository's latest."
     ),
 ]
+NamedBuild = Annotated[
+    str, typer.Argument(metavar="BUILD", help="A build's id, or a project for its latest.")
+]
 Repo = Annotated[
     Path | None, typer.Option(help="The git repository to work on. Default: the one you are in.")
 ]
@@ -127,7 +130,9 @@ def resume(build_id: BuildId = None, as_json: JsonOption = False, yes: YesOption
 
     async def go_on() -> Any:
         async with connected(assume_yes=yes) as api:
-            return await follow(api, f"{await address_of(api, build_id)}/resume", None, [err])
+            return await follow(
+                api, f"{await address_of(api, build_id)}/resume", {"interactive": _can_ask(as_json)}, [err]
+            )
 
     _end(run(go_on()), as_json)
 
@@ -166,9 +171,7 @@ def undo(build_id: BuildId = None, as_json: JsonOption = False) -> None:
 
 
 def say(
-    build_id: Annotated[
-        str, typer.Argument(metavar="BUILD", help="A build's id, or a project for its latest.")
-    ],
+    build_id: NamedBuild,
     text: Annotated[list[str], typer.Argument(help="What the team should know.")],
     as_json: JsonOption = False,
 ) -> None:
@@ -178,6 +181,26 @@ def say(
         print_json(said)
     else:
         out.print("The team will have it in its next prompt.")
+
+
+def answer(
+    build_id: NamedBuild,
+    text: Annotated[list[str], typer.Argument(help="A choice, its number, or your own words.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Answer the question that a build waits on. `homecrew builds show` has it."""
+    from client.questions import meant
+    from shared.builds import Build
+
+    build = Build.model_validate(_call("GET", build_id))
+    if not build.question:
+        raise InvalidInput("That build has no open question.")
+    given = {"question": build.question.id, "answer": meant(build.question, text_argument(text))}
+    result = _call("POST", build.id, "/answer", given)
+    if as_json:
+        print_json(result)
+    else:
+        out.print(one_line(f"{build.question.text} Your answer: {given['answer']}"))
 
 
 def list_builds(as_json: JsonOption = False) -> None:
@@ -222,7 +245,9 @@ def _order(
         raise InvalidInput(
             "This folder is in no git repository of yours. Go to one, or add --repo PATH or --project NAME."
         )
-    order = validated(Order, values | place, "Cannot build").model_dump(mode="json")
+    order = validated(Order, values | place | {"interactive": _can_ask(as_json)}, "Cannot build").model_dump(
+        mode="json"
+    )
 
     async def send() -> Any:
         async with connected(assume_yes=yes) as api:
@@ -234,6 +259,13 @@ def _order(
         _show_preview(run(send()), as_json)
     else:
         _end(run(send()), as_json)
+
+
+def _can_ask(as_json: bool) -> bool:
+    """Whoever asks for JSON is a script, even in a terminal."""
+    from client.keyboard import is_attended
+
+    return is_attended() and not as_json
 
 
 def _call(method: str, build_id: str | None, action: str = "", body: object = None) -> Any:

@@ -45,3 +45,10 @@ async def test_an_alarm_rings_once_and_not_after_a_reset_or_its_block():
             assert await rung.get() == "due"
             await asyncio.sleep(0.1)
     assert (rung.empty(), put_off.has_rung, due.has_rung, due.elapsed) == (True, False, True, 0.05)
+
+
+async def test_a_paused_alarm_counts_nothing():
+    async with awake_timeout(0.1) as alarm:
+        with alarm.paused():
+            await asyncio.sleep(0.2)
+    assert not alarm.has_rung

@@ -1,5 +1,6 @@
 """What an order would send and change, found by the very code that would do it. Nothing is sent or stored."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,11 +12,13 @@ from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
 from services.manager.builds.opening import open_job, take_snapshot
+from services.manager.builds.questions import Questions
 from services.manager.builds.repository.checkout import Checkout
 from services.manager.builds.repository.project import Project
 from services.manager.builds.store import State, Store
+from services.manager.builds.turn import Turn
 from services.manager.switchboard import Switchboard
-from shared.builds import Impact, Preview
+from shared.builds import Impact, Preview, Question
 from shared.errors import InvalidInput
 from shared.models.chat import Completion, Prompt
 
@@ -35,6 +38,11 @@ class _IdleCrew(Crew):
         raise _Previewed(Preview(agent=agent, prompt=prompt))
 
 
+class _NoQuestions(Questions):
+    async def ask(self, question: Question) -> str:
+        return question.default
+
+
 @asynccontextmanager
 async def dry_run(
     switchboard: Switchboard, store: Store, state: State, checkout: Checkout, environments: Environments
@@ -47,9 +55,8 @@ async def dry_run(
             await checkout.history(Path(opened.enter_context(tempfile.TemporaryDirectory())))
         )
         listing = await take_snapshot(state, checkout, history)
-        async with open_job(
-            _IdleCrew(switchboard, journal, {}), journal, checkout, history, listing, environments
-        ) as job:
+        crew, questions = _IdleCrew(switchboard, journal, {}), _NoQuestions(journal, Turn(asyncio.Lock()))
+        async with open_job(crew, journal, questions, checkout, history, listing, environments) as job:
             yield job
 
 

@@ -11,6 +11,7 @@ from services.manager.builds.environment.environment import Environment
 from services.manager.builds.evidence.examiner import Examiner
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.journal import Journal
+from services.manager.builds.questions import Questions
 from services.manager.builds.repository.tree import Tree
 from shared.builds import Call, Check
 from shared.errors import ContextOverflow
@@ -29,6 +30,7 @@ class Job:
     work: Assignment
     crew: Crew
     journal: Journal
+    questions: Questions
     environment: Environment
     prompts: Prompts
     examiner: Examiner

@@ -63,7 +63,9 @@ class Journal:
     ) -> None:
         """Also stores the build as it now stands. `ends_round` is the commit that a round has made."""
         build, text = self.state.build, mask(one_line(f"{agent}: {text}" if agent else text))
-        note = Note(project=build.project, status=build.status, text=text, agent=agent)
+        note = Note(
+            project=build.project, status=build.status, text=text, agent=agent, question=build.question
+        )
         note.details, note.calls, note.checks = details, list(calls), list(checks)
         async with self._store.record.transaction() as transaction:
             if name:

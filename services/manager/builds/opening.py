@@ -21,6 +21,7 @@ from services.manager.builds.evidence.examiner import Examiner
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
+from services.manager.builds.questions import Questions
 from services.manager.builds.repository.checkout import Checkout, Listing
 from services.manager.builds.repository.history import History
 from services.manager.builds.repository.private import private_code, redactor
@@ -87,6 +88,7 @@ async def take_snapshot(state: State, checkout: Checkout, history: History) -> L
 async def open_job(
     crew: Crew,
     journal: Journal,
+    questions: Questions,
     checkout: Checkout,
     history: History,
     listing: Listing,
@@ -114,6 +116,7 @@ async def open_job(
             work,
             crew,
             journal,
+            questions,
             environment,
             prompts,
             Examiner(work, environment, redact),

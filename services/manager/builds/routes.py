@@ -18,6 +18,7 @@ from services.manager.builds.tryout import routes as tryout
 from shared.addresses import is_loopback
 from shared.builds import (
     PROJECT_NAME,
+    Answer,
     Build,
     Change,
     File,
@@ -27,6 +28,7 @@ from shared.builds import (
     Preview,
     ReadyRequest,
     Remark,
+    Resumption,
     Setup,
     ready_requests,
 )
@@ -104,9 +106,9 @@ def _orders(builds: Builds) -> APIRouter:
         return await builds.cancel(build_id)
 
     @routes.post("/{build_id}/resume", status_code=202, response_model_exclude_none=True)
-    async def resume(build_id: str, is_local: Local) -> Build:
+    async def resume(build_id: str, is_local: Local, how: Resumption | None = None) -> Build:
         """Go on from where the build stopped. No finished step is asked for again."""
-        return await builds.resume(build_id, is_local=is_local)
+        return await builds.resume(build_id, is_local=is_local, interactive=bool(how and how.interactive))
 
     @routes.post("/{build_id}/apply", response_model_exclude_none=True)
     async def apply(build_id: str, is_local: Local) -> Build:
@@ -117,6 +119,11 @@ def _orders(builds: Builds) -> APIRouter:
     async def undo(build_id: str, is_local: Local) -> Build:
         """Take an applied change out again, by the same rule."""
         return await builds.apply(build_id, is_local=is_local, undo=True)
+
+    @routes.post("/{build_id}/answer", response_model_exclude_none=True)
+    async def answer(build_id: str, answer: Answer, is_local: Local) -> Build:
+        """Answer the build's `question`. Only an order that is `interactive` waits for that."""
+        return await builds.answer(build_id, answer, is_local=is_local)
 
     @routes.post("/{build_id}/remarks", response_model_exclude_none=True)
     async def remark(build_id: str, remark: Remark) -> Message:

@@ -12,11 +12,12 @@ from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
 from services.manager.builds.masks import without_secrets
 from services.manager.builds.opening import open_job, take_snapshot
+from services.manager.builds.questions import Questions
 from services.manager.builds.repository.project import Project
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.strategies.trimming import size_of
+from services.manager.builds.turn import Turn
 from shared.builds import FIX, Status
-from shared.clock import awake_timeout
 from shared.errors import HomecrewError
 from shared.moderation.secrets import mask
 from shared.text import one_line
@@ -28,7 +29,11 @@ LONGEST_SUBJECT = 72
 
 
 class Runner:
-    def __init__(self, crew: Crew, journal: Journal, delivery: Delivery, environments: Environments) -> None:
+    def __init__(
+        self, crew: Crew, journal: Journal, delivery: Delivery, environments: Environments, turn: Turn
+    ) -> None:
+        self.turn = turn
+        self.questions = Questions(journal, turn)
         self._crew = crew
         self._journal = journal
         self._delivery = delivery
@@ -41,9 +46,11 @@ class Runner:
 
     async def run(self) -> None:
         """Whatever stops the build is kept as its error."""
-        state, alarm = self._state, None
+        state = self._state
+        await self.turn.take()
+        state.build.status = "running"
         try:
-            async with awake_timeout(state.order.max_seconds) as alarm:
+            async with self.turn.limited_to(state.order.max_seconds):
                 self._job = await self._open()
                 await build(self._job)
         except TimeoutError:
@@ -60,7 +67,7 @@ class Runner:
                 True,
             )
         finally:
-            state.build.usage.seconds = round(state.build.usage.seconds + (alarm.elapsed if alarm else 0), 1)
+            state.build.usage.seconds = round(state.build.usage.seconds + self.turn.seconds, 1)
 
     async def conclude(self, status: Status | None) -> None:
         """Hand over the best version, and give the build its status unless it is given one."""
@@ -130,7 +137,9 @@ class Runner:
             await checkout.keep(await Tree.at(history, state.snapshot_commit or ""), "Start the project")
             state.head = await checkout.git.resolve("HEAD")
         job = await self._opened.enter_async_context(
-            open_job(self._crew, self._journal, checkout, history, listing, self._environments)
+            open_job(
+                self._crew, self._journal, self.questions, checkout, history, listing, self._environments
+            )
         )
         state.prompts = {name: mask(text) for name, text in job.prompts.system}
         if not is_resumed:

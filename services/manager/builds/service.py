@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from services.manager.builds.briefing import Prompts
 from services.manager.builds.crew import Crew, say
@@ -15,22 +16,31 @@ from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.masks import has_mask, with_secrets, without_secrets
 from services.manager.builds.opening import checks_for, toolchain_for
+from services.manager.builds.questions import NOT_ASKED, Questions
 from services.manager.builds.repository.checkout import Checkout
 from services.manager.builds.repository.project import Origin, Project
 from services.manager.builds.repository.revision import Revision
 from services.manager.builds.runner import Runner
 from services.manager.builds.store import State, Store
+from services.manager.builds.turn import Turn
 from services.manager.recordings.record import Record
 from services.manager.recordings.transcripts import save_transcript
 from services.manager.switchboard import Switchboard
-from shared.builds import Build, Impact, Order, Preview, Status
+from shared.builds import Answer, Build, Impact, Order, Preview, Status
 from shared.errors import Busy, Conflict, Forbidden, InvalidInput, Unavailable
+from shared.locks import Locks
 from shared.messages import Message, new_id, now
 from shared.settings import Settings
 
 MOST_WAITING = 50
 RETRY_SECONDS = 2
 _INTERRUPTED = "The manager stopped during this build. Resume it."
+
+
+class _UnderWay(NamedTuple):
+    task: asyncio.Task[None]
+    stop: asyncio.Future[Status]
+    questions: Questions
 
 
 class Builds:
@@ -41,16 +51,17 @@ class Builds:
         self._environments = Environments(settings, turn=switchboard.scheduler.quiet)
         self.store = Store(record)
         self.root = (settings.home / "workspace").resolve()
-        self._turn = asyncio.Lock()
+        self._processor = asyncio.Lock()
+        self._projects = Locks()
         self._admitting = asyncio.Lock()
-        self._tasks: dict[str, tuple[asyncio.Task[None], asyncio.Future[Status]]] = {}
+        self._tasks: dict[str, _UnderWay] = {}
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: Settings, record: Record, switchboard: Switchboard) -> AsyncIterator[Self]:
         builds = cls(settings, record, switchboard)
         for state in await builds.store.unfinished():
-            state.build.status, state.build.error = "interrupted", _INTERRUPTED
+            state.build.status, state.build.error, state.build.question = "interrupted", _INTERRUPTED, None
             await Journal(builds.store, state).note(_INTERRUPTED)
         try:
             yield builds
@@ -72,7 +83,7 @@ class Builds:
         await self._enqueue(state)
         return state.build
 
-    async def resume(self, build_id: str, *, is_local: bool) -> Build:
+    async def resume(self, build_id: str, *, is_local: bool, interactive: bool = False) -> Build:
         async with self._admitting:
             state = (await self.store.get(build_id)).model_copy(deep=True)
             result = state.build
@@ -88,6 +99,7 @@ class Builds:
                 if other.applied_commit or not other.build.is_over:
                     raise Conflict(f"A later build has taken {result.project} over. Start a new one.")
             await self._delivery(state).revision()  # Its history may be gone.
+            state.order.interactive = interactive
             state.allowances += result.error is None
             result.status, result.error = "queued", None
             await self._enqueue(state)
@@ -116,6 +128,14 @@ class Builds:
         if build.is_over and not build.is_resumable:
             raise Conflict("That build is over, so nobody would hear it. Start a new one.")
         return await say(self._switchboard, build.id, text)
+
+    async def answer(self, build_id: str, answer: Answer, *, is_local: bool) -> Build:
+        build = await self.get(build_id)
+        self.check_listed(build.repo, is_local)
+        if build.id not in self._tasks:
+            raise Conflict(NOT_ASKED)
+        await self._tasks[build.id].questions.answer(answer, partial(say, self._switchboard, build.id))
+        return await self.get(build.id)
 
     async def preview(self, order: Order, *, is_local: bool) -> Preview:
         async with await self._dry_run(order, is_local) as job:
@@ -197,26 +217,26 @@ class Builds:
             raise Busy(f"{MOST_WAITING} builds are waiting. Try again later, or cancel some.")
         journal, stop = Journal(self.store, state), asyncio.get_running_loop().create_future()
         crew = Crew(self._switchboard, journal, await self.store.steps(state.build.id))
-        runner = Runner(crew, journal, self._delivery(state), self._environments)
+        runner = Runner(crew, journal, self._delivery(state), self._environments, Turn(self._processor))
         await journal.note("Waiting for an earlier build" if self._tasks else "Accepted")
-        self._tasks[state.build.id] = asyncio.create_task(self._see_through(journal, runner, stop)), stop
+        task = asyncio.create_task(self._see_through(journal, runner, stop))
+        self._tasks[state.build.id] = _UnderWay(task, stop, runner.questions)
 
     async def _stop(self, build_id: str, status: Status) -> None:
         if build_id in self._tasks:
-            task, stop = self._tasks[build_id]
+            task, stop, _ = self._tasks[build_id]
             if not stop.done():
                 stop.set_result(status)
             await asyncio.shield(task)
 
     async def _see_through(self, journal: Journal, runner: Runner, stop: asyncio.Future[Status]) -> None:
         """Only the work is ever cancelled, never the tidying up after it."""
-        result = journal.state.build
-        has_turn = False
+        result, held = journal.state.build, AsyncExitStack()
 
         async def run() -> None:
-            nonlocal has_turn
-            has_turn = await self._turn.acquire()
-            result.status = "running"
+            # A project's next build starts from this one's result, so it cannot pass it during a question.
+            if not result.repo:
+                await held.enter_async_context(self._projects[result.project.casefold()])
             await runner.run()
 
         try:
@@ -234,8 +254,8 @@ class Builds:
                 await asyncio.wait([stop], timeout=RETRY_SECONDS)
         finally:
             del self._tasks[result.id]
-            if has_turn:
-                self._turn.release()
+            await held.aclose()
+            runner.turn.give_up()
 
     async def _store_result(self, journal: Journal) -> bool:
         """An outcome that is not in the record is not given. Resuming finds it again, with no model."""

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,9 +10,14 @@ from services.manager.builds import edits
 from services.manager.builds.crew import NAVIGATOR, SAMPLING_TEMPERATURE, Unusable
 from services.manager.builds.edits.paths import resolve
 from services.manager.builds.job import Job
+from shared.builds import Question
 from shared.models.chat import Prompt
+from shared.text import one_line
 
 MOST_CHECKS = 5
+MOST_CHOICES = 4
+# A small model finds a question in any request. One that is longer than this is taken to say what it wants.
+MOST_WORDS_IN_DOUBT = 12
 
 
 class PlannedFile(BaseModel):
@@ -29,6 +35,24 @@ class Plan(BaseModel):
     checks: list[str] = Field([], json_schema_extra={"maxItems": MOST_CHECKS})
 
 
+class TentativePlan(Plan):
+    clear: bool = True
+    question: str = ""
+    choices: list[str] = Field([], json_schema_extra={"maxItems": MOST_CHOICES})
+
+    def doubt(self) -> Question | None:
+        choices = list(dict.fromkeys(one_line(one).strip()[:200] for one in self.choices if one.strip()))
+        if self.clear or not self.question.strip() or len(choices) < 2:
+            return None
+        return Question(
+            kind="clarification",
+            text=one_line(self.question)[:300],
+            choices=choices[:MOST_CHOICES],
+            free_text=True,
+            default=choices[0],
+        )
+
+
 async def ask_for[Shape: BaseModel](
     shape: type[Shape], job: Job, agent: str, message: str, prompt: Prompt
 ) -> Shape:
@@ -43,6 +67,33 @@ async def ask_for[Shape: BaseModel](
     raise Unusable(f"{agent} twice gave something other than the JSON that it was asked for.")
 
 
+async def _ask_navigator[Shape: Plan](shape: type[Shape], job: Job, *more: str) -> Shape:
+    tests = {path: job.work.base.text(path) or "" for path in job.work.given_tests}
+    task, tokens = (
+        job.prompts.task("plan", language=job.work.toolchain.title),
+        await job.context(NAVIGATOR) // 8,
+    )
+    prompt = await job.prompt(NAVIGATOR, job.prompts.system.plan, task, *more, files=tests, max_tokens=tokens)
+    return await ask_for(shape, job, NAVIGATOR, "Plan the project.", prompt)
+
+
+async def _proposal(job: Job) -> Plan:
+    """What the user answers, or what is assumed for them, becomes part of the request for every later step."""
+    work = job.work
+    if work.given_tests or work.named_files or len(work.request.split()) > MOST_WORDS_IN_DOUBT:
+        return await _ask_navigator(Plan, job)
+    tentative = await _ask_navigator(TentativePlan, job, job.prompts.task("ambiguity"))
+    if not (question := tentative.doubt()):
+        return tentative
+    answer = await job.questions.ask(question)
+    request = f"{work.request}\n\n{question.text} {answer}"
+    job.work = replace(work, order=work.order.model_copy(update={"request": request}))
+    if answer == question.default:
+        return tentative
+    job.place = "plan again"
+    return await _ask_navigator(Plan, job)
+
+
 async def plan(job: Job) -> list[PlannedFile]:
     """Where the Navigator is not needed or fails, the request's own file names serve."""
     work, toolchain, proposed = job.work, job.work.toolchain, Plan()
@@ -50,15 +101,7 @@ async def plan(job: Job) -> list[PlannedFile]:
         return [PlannedFile(path=work.only_file)]
     if not work.order.phase:
         async with job.helping("a plan"):
-            tests = {path: work.base.text(path) or "" for path in work.given_tests}
-            task, tokens = (
-                job.prompts.task("plan", language=toolchain.title),
-                await job.context(NAVIGATOR) // 8,
-            )
-            prompt = await job.prompt(
-                NAVIGATOR, job.prompts.system.plan, task, files=tests, max_tokens=tokens
-            )
-            proposed = await ask_for(Plan, job, NAVIGATOR, "Plan the project.", prompt)
+            proposed = await _proposal(job)
     named = list(filter(toolchain.is_source, work.wanted_files))
     known, purposes = work.base.with_files(dict.fromkeys(named, b"")), {}
     for file in proposed.files:

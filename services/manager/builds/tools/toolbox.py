@@ -180,7 +180,15 @@ class Toolbox:
 
     async def _install(self, given: Arguments) -> str:
         order, wanted = self._job.work.order, self._job.journal.state.build.packages
-        if not (order.allow_install or given.package in order.packages):
+        question = (
+            f"Fetch the package {given.package[:200]}?",
+            "Models invent names, so check this one first.",
+        )
+        is_allowed = order.allow_install or given.package in order.packages
+        if not (
+            is_allowed
+            or (len(given.package) <= 200 and await self._job.questions.approves("package", *question))
+        ):
             wanted += [name for name in [given.package[:200]] if name not in wanted]
             return "The user has not approved that package. Do without it if you can."
         try:

@@ -27,12 +27,12 @@ const TABS = [
 ];
 
 function Actions({ build, setup }) {
-  const post = (action) => () => api.post(path`/builds/${build.id}/${action}`);
+  const post = (action, body) => () => api.post(path`/builds/${build.id}/${action}`, body);
   if (!isOver(build)) return html`<${Button} icon="stop" onClick=${post("cancel")}>Cancel<//>`;
   const download = () => api.download(path`/builds/${build.id}/zip`, `${build.project}.zip`);
   const next = { generate: "verify", verify: "test" }[build.phase];
   return html`<div class="row build-actions">
-    ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume")}>Resume<//>`}
+    ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume", { interactive: true })}>Resume<//>`}
     ${build.changed.length > 0 &&
     html`<${Button} onClick=${post(build.applied ? "undo" : "apply")}>${build.applied ? "Undo" : "Apply"}<//>`}
     ${build.headline &&

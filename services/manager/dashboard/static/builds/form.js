@@ -53,7 +53,7 @@ export function OrderForm({ phase }) {
     if (isBusy.current || !form.current.reportValidity()) return;
     isBusy.current = true;
     try {
-      const sent = { ...order, project: order.project || unnamed, phase: alone };
+      const sent = { ...order, project: order.project || unnamed, phase: alone, interactive: true };
       setOutcome({ isSending: true });
       if (!(await isAccepted(sent))) return setOutcome({});
       const build = await api.post("/builds", sent);

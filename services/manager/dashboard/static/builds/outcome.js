@@ -6,6 +6,7 @@ import { useStore } from "../core/store.js";
 import { useTeam } from "../core/team.js";
 import { Advice, Avatar, Facts, Notice } from "../ui/index.js";
 import { Checks } from "./checks.js";
+import { Answered, Question } from "./question.js";
 import { BASES, figuresOf, isOver, TONES } from "./words.js";
 
 const LINES_SHOWN = 6;
@@ -35,11 +36,14 @@ function Verdict({ build }) {
     ${build.error &&
     html`<${Notice} tone=${build.status === "failed" ? "bad" : undefined}><${Advice} text=${build.error} /><//>`}
     <${Checks} checks=${build.checks} basis=${isJudged && build.restsOn} opensFaults />
+    <${Answered} build=${build} />
     ${build.report && html`<p class="muted plain">The Overseer's view, which decides nothing: ${build.report}</p>`}`;
 }
 
 export const Outcome = ({ build, steps }) =>
   html`<section class=${classes("card outcome", `is-${TONES[build.status]}`)} aria-label="Outcome">
-    <div class="stack tight"><${isOver(build) ? Verdict : Progress} build=${build} steps=${steps} /></div>
+    ${build.question
+      ? html`<${Question} key=${build.question.id} build=${build} question=${build.question} />`
+      : html`<div class="stack tight"><${isOver(build) ? Verdict : Progress} build=${build} steps=${steps} /></div>`}
     <${Facts} of=${figuresOf(build)} />
   </section>`;

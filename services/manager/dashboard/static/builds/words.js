@@ -19,7 +19,9 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const isOver = (build) => !["queued", "running"].includes(build.status);
 
 export const Status = ({ build }) =>
-  html`<${Badge} tone=${TONES[build.status]} dot=${!isOver(build)}>${capital(build.status)}<//>`;
+  build.question
+    ? html`<${Badge} tone="warn" dot>Needs your answer<//>`
+    : html`<${Badge} tone=${TONES[build.status]} dot=${!isOver(build)}>${capital(build.status)}<//>`;
 
 /** Those that are known only at the end are false until then. */
 export function figuresOf(build) {
