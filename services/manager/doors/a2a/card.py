@@ -10,7 +10,7 @@ from a2a.types import (
     SecurityScheme,
     StringList,
 )
-from a2a.utils.constants import PROTOCOL_VERSION_1_0, TransportProtocol
+from a2a.utils.constants import PROTOCOL_VERSION_0_3, PROTOCOL_VERSION_1_0, TransportProtocol
 
 from services.manager.manager import Manager
 
@@ -40,9 +40,8 @@ def card_for(manager: Manager, url: str, version: str) -> AgentCard:
         description="A software team of AI agents on local models. Every message is moderated and recorded.",
         version=version,
         supported_interfaces=[
-            AgentInterface(
-                url=url, protocol_binding=TransportProtocol.JSONRPC, protocol_version=PROTOCOL_VERSION_1_0
-            )
+            AgentInterface(url=url, protocol_binding=TransportProtocol.JSONRPC, protocol_version=spoken)
+            for spoken in (PROTOCOL_VERSION_1_0, PROTOCOL_VERSION_0_3)
         ],
         capabilities=AgentCapabilities(streaming=True, push_notifications=False),
         default_input_modes=["text/plain", "application/json"],

@@ -4,6 +4,7 @@ from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 from a2a.server.routes import DefaultServerCallContextBuilder
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from a2a.utils.constants import VERSION_HEADER
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
@@ -19,13 +20,17 @@ class _WithRequest(DefaultServerCallContextBuilder):
     def build(self, request: Request) -> ServerCallContext:
         context = super().build(request)
         context.state["request"] = request
+        # The protocol lets a caller give its version in the query, and the SDK reads only the header.
+        if version := request.query_params.get(VERSION_HEADER):
+            context.state["headers"].setdefault(VERSION_HEADER.lower(), version)
         return context
 
 
 class Door:
     def __init__(self, manager: Manager, builds: Builds) -> None:
         self._manager = manager
-        self._dispatcher = JsonRpcDispatcher(Handler(manager, Tasks(manager.record, builds)), _WithRequest())
+        handler = Handler(manager, Tasks(manager.record, builds))
+        self._dispatcher = JsonRpcDispatcher(handler, _WithRequest(), enable_v0_3_compat=True)
 
     def card(self, request: Request) -> Response:
         # The address by which the caller came, which the guard has allowed.

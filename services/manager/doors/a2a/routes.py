@@ -34,7 +34,7 @@ def router(manager: Manager, builds: Builds) -> APIRouter:
 
     @routes.post("/a2a")
     async def call(request: Request) -> Response:
-        """A2A 1.0 over JSON-RPC, with the header `A2A-Version: 1.0`."""
+        """A2A over JSON-RPC: 1.0 with `A2A-Version: 1.0` as a header or in the query, and otherwise 0.3."""
         return await (await door()).call(request)
 
     return routes

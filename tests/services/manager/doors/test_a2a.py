@@ -6,6 +6,8 @@ import sys
 import pytest
 from a2a import types
 from a2a.client import A2ACardResolver, ClientConfig, create_client
+from a2a.compat.v0_3.conversions import to_core_agent_card
+from a2a.compat.v0_3.types import AgentCard as OldCard
 from a2a.helpers import get_message_text, new_data_part, new_raw_part, new_text_message
 from a2a.types import TaskState
 from a2a.utils import errors
@@ -77,6 +79,24 @@ async def test_a_context_is_a_thread_and_a_repeated_message_is_answered_once(cre
         ("agent-qwen", "Which database?"),
         ("user", "Use SQLite."),
     ]
+
+
+async def test_a_client_of_0_3_finds_the_team_asks_it_and_follows_a_build(crew, builder):
+    card = to_core_agent_card(OldCard.model_validate((await crew.get("/.well-known/agent-card.json")).json()))
+    assert [interface.protocol_version for interface in card.supported_interfaces] == ["0.3"]
+    client = await create_client(card, ClientConfig(httpx_client=crew.http))
+    [answer] = await send(client, request("@navigator Which database?"))
+    assert get_message_text(answer.message) == "That sounds fine."
+    *updates, last = await send(
+        client, request(DOUBLE, new_data_part({"project": "app", "tests": {"test_it.py": USER_TEST}}))
+    )
+    assert last.status_update.status.state == TaskState.TASK_STATE_COMPLETED
+    assert RIGHT in [part.text for update in updates for part in update.artifact_update.artifact.parts]
+
+    del crew.http.headers["A2A-Version"]  # The SDK leaves it there.
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "ListTasks", "params": {}}
+    assert (await crew.post("/a2a?A2A-Version=1.0", listing)).json()["result"]["totalSize"] == 1
+    assert "'2.0' is not supported" in (await crew.post("/a2a?A2A-Version=2.0", listing)).text
 
 
 async def test_both_directions_are_moderated(crew, client):
