@@ -19,6 +19,7 @@ from shared.http import bearer, tls_context
 from shared.personas import load_team
 from shared.ports import listen
 from shared.settings import load_settings
+from tests.scripted_ollama import ScriptedOllama
 
 MEMBERS = ("manager", "agent-mistral", "agent-llama3", "agent-phi3", "agent-qwen")
 RUDE = "You fucking idiot, this is shit."
@@ -161,3 +162,15 @@ class Crew:
         async with self.process(*arguments) as process, asyncio.timeout(120):
             out, err = await process.communicate(stdin.encode())
         return Ran(process.returncode, out.decode(), err.decode())
+
+
+@asynccontextmanager
+async def shared_crew(home, models=None, **environ):
+    """A running team for all the tests of a module."""
+    async with ScriptedOllama().running() as ollama:
+        ollama.models = models or ollama.models
+        crew = Crew(home, ollama)
+        crew.environ |= environ
+        async with crew.http:
+            yield await crew.start()
+        await crew.stop()

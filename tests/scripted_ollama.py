@@ -16,6 +16,12 @@ def last_chunk(reason="stop", **fields):
     return chunk(**{"done": True, "done_reason": reason, "prompt_eval_count": 10, "eval_count": 5, **fields})
 
 
+def natively(*calls, text=""):
+    """An answer that calls tools, each given by its name and its arguments."""
+    listed = [{"function": {"name": name, "arguments": arguments}} for name, arguments in calls]
+    return [chunk() | {"message": {"role": "assistant", "content": text, "tool_calls": listed}}, last_chunk()]
+
+
 def text_of(request):
     return "\n".join(message["content"] for message in request["messages"])
 

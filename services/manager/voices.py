@@ -36,7 +36,8 @@ class Voices:
         except Failed:  # It may still answer, and if not, the delivery's own error says more.
             model, memory = None, 0
         # A step of a build comes with its own prompt, and nobody sits waiting for it.
-        turn = self._scheduler.queue_of(member_id).turn(model, memory, background=delivery.prompt is not None)
+        is_step = delivery.prompt is not None and delivery.sender == MANAGER
+        turn = self._scheduler.queue_of(member_id).turn(model, memory, background=is_step)
         async with AsyncExitStack() as held:
             await held.enter_async_context(turn)
             with self._live.drafting(delivery):

@@ -12,12 +12,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from services.manager.doors.chat.request import Turn
+from services.manager.doors.chat.request import Turn, turn_of
 from services.manager.doors.wording import key_of, question, replies_of
 from services.manager.exchange import Answer
 from services.manager.manager import Manager
 from services.manager.recordings.record import message_from
 from shared.messages import MAX_CONTENT, History, Message, Sampling, new_id
+from shared.models import chat
 from shared.notices import Refused
 from shared.personas import TEAM
 from shared.speaking.script import AS_ASSISTANT, AS_SYSTEM
@@ -26,7 +27,7 @@ from shared.web.guard import OPERATOR
 # Older turns are left out unread, which bounds what one request can cost.
 MOST_TURNS = 200
 MOST_CHARACTERS = 200_000
-_SENDERS = {"system": AS_SYSTEM, "user": "user", "assistant": AS_ASSISTANT}
+_SENDERS = {"system": AS_SYSTEM, "user": "user", "assistant": AS_ASSISTANT, "tool": "user.tool"}
 
 _LIKELY_THREADS = """SELECT thread_id, count(*) AS turns, sum(key IN (SELECT value FROM json_each(?2))) AS shared,
     (SELECT kind FROM events WHERE thread_id = t.thread_id ORDER BY id DESC LIMIT 1) AS latest
@@ -61,10 +62,13 @@ class Chat:
         self._omitted = len(earlier) - len(self._earlier)
         self._keys = json.dumps([mark.key for mark in (*self._earlier, self._last)])
         self.thread_id = new_id()
+        # Those that were not left out, once the chat is open.
+        self.turns: list[Turn] = []
 
     async def open(self, recipient: str, sampling: Sampling) -> tuple[Message, History]:
         """The message to send, and what its recipients may see."""
-        asked = question(recipient, self._last.turn.text, sampling=sampling)
+        last = self._last.turn
+        asked = question(recipient, last.text, sampling=sampling, **{"from": _SENDERS[last.role]})
         self.thread_id = await self._thread() or self.thread_id
         known = await self._known()
         history = History(omitted=self._omitted)
@@ -78,6 +82,8 @@ class Chat:
             if mark.turn.role == "assistant" and len(messages) == 1 and history.messages:
                 messages[0].in_reply_to = history.messages[-1].id  # That turn may have been edited since.
             history.messages += messages
+            self.turns += [mark.turn] * bool(messages)
+        self.turns.append(last)
 
         asked.thread_id = self.thread_id
         for row in known.get(self._last.key, []):
@@ -87,13 +93,13 @@ class Chat:
         await self._note(self._last, [asked.id])
         return asked, history
 
-    async def close(self, text: str, answer: Answer) -> None:
-        """Note what `text` stands for, since it will come back as a turn of the assistant."""
+    async def close(self, said: chat.Turn, answer: Answer) -> None:
+        """Note what `said` stands for, since it will come back as a turn of the assistant."""
         ids = []
         for reply in replies_of(answer):
             is_cued = reply.in_reply_to != answer.original_message.id
             ids += [str(reply.in_reply_to), reply.id] if is_cued else [reply.id]
-        await self._note(self._mark(Turn("assistant", text.strip(), "the answer")), ids)
+        await self._note(self._mark(turn_of(said, "the answer")), ids)
 
     def _mark(self, turn: Turn) -> _Mark:
         self._repeats[turn.role, turn.text] += 1
@@ -105,8 +111,11 @@ class Chat:
 
     async def _thread(self) -> str | None:
         """The thread that this chat goes on in. Of two that fit, the one with less that is foreign to it."""
-        for thread in await self._threads_with([mark for mark in self._earlier[-2:] if not mark.is_opening]):
-            if thread["shared"] * 2 > len(self._earlier):
+        answered = list(self._earlier)
+        while answered and answered[-1].turn.role == "tool":  # The results of several calls come at once.
+            answered.pop()
+        for thread in await self._threads_with([mark for mark in answered[-2:] if not mark.is_opening]):
+            if thread["shared"] * 2 > len(answered):
                 return str(thread["thread_id"])
         # With no answer to know it by: a thread whose reply failed, and that holds only this chat's own turns.
         for thread in await self._threads_with([*self._earlier[-2:], self._last]):

@@ -8,13 +8,18 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from services.manager.doors.chat.tools import before_calls
 from services.manager.doors.wording import absences, heading
 from services.manager.exchange import Answer
 from services.manager.manager import Manager
 
 
 class LiveText:
-    def __init__(self, manager: Manager, write: Callable[[str], None], *, named: bool) -> None:
+    def __init__(
+        self, manager: Manager, write: Callable[[str], None], *, named: bool, may_call: bool = False
+    ) -> None:
+        """With `may_call` the message also spells out its calls, so the reply's end is left to `show`."""
+        self._may_call = may_call
         self._manager = manager
         self._write = write
         self._named = named
@@ -32,8 +37,10 @@ class LiveText:
             self._clearing = asyncio.create_task(self._clear(data["from"]))
         elif kind in ("message", "withdrawn"):
             self.stop()
+            if self._may_call:
+                return
             if kind == "message":
-                self._show(data["message"]["from"], data["message"]["content"])
+                self.show(data["message"]["from"], data["message"]["content"])
             self._heard = self._shown = ""
 
     def finish(self, answer: Answer) -> None:
@@ -47,13 +54,14 @@ class LiveText:
     async def _clear(self, speaker: str) -> None:
         while await self._more.wait():
             self._more.clear()
-            if text := self._heard.strip():
+            text = (before_calls(self._heard) if self._may_call else self._heard).strip()
+            if text != self._shown:
                 verdict = await self._manager.moderator.check(text)
                 if verdict.flagged or verdict.review or verdict.skipped:
                     return
-                self._show(speaker, text)
+                self.show(speaker, text)
 
-    def _show(self, speaker: str, text: str) -> None:
+    def show(self, speaker: str, text: str) -> None:
         if self._shown and text.startswith(self._shown):
             self._add(text[len(self._shown) :])
         else:

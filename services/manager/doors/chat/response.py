@@ -13,6 +13,7 @@ from services.manager.doors.chat.errors import openai_error
 from services.manager.doors.wording import replies_of
 from services.manager.exchange import Answer
 from shared.messages import Wire, new_id
+from shared.models.chat import Turn
 
 
 class _Shape(Wire):
@@ -34,14 +35,26 @@ class ChatModels(_Shape):
     object: Literal["list"] = "list"
 
 
+class CalledFunction(_Shape):
+    name: str
+    arguments: str
+
+
+class FunctionCall(_Shape):
+    id: str
+    function: CalledFunction
+    type: Literal["function"] = "function"
+
+
 class Said(_Shape):
     content: str
+    tool_calls: list[FunctionCall] | None = None
     role: Literal["assistant"] = "assistant"
 
 
 class Choice(_Shape):
     message: Said
-    finish_reason: Literal["stop", "length", "content_filter"]
+    finish_reason: Literal["stop", "length", "content_filter", "tool_calls"]
     index: int = 0
 
 
@@ -71,14 +84,23 @@ class Layout:
     created: int = field(default_factory=lambda: int(time.time()))
     _has_begun: bool = False
 
-    def completion(self, text: str, answer: Answer) -> ChatCompletion:
+    def completion(self, said: Turn, answer: Answer) -> ChatCompletion:
         notes: list[dict[str, Any]] = [reply.metadata for reply in replies_of(answer)]
         read, written = (sum(one.get(name, 0) for one in notes) for name in ("promptTokens", "replyTokens"))
         is_cut = any(one.get("truncated") for one in notes)
+        calls = [
+            FunctionCall(
+                id=f"call_{new_id()}",
+                function=CalledFunction(name=call.name, arguments=json.dumps(call.arguments)),
+            )
+            for call in said.tool_calls
+        ]
         choice = Choice(
-            message=Said(content=text),
-            finish_reason="content_filter" if answer.flagged else "length" if is_cut else "stop",
+            message=Said(content=said.content, tool_calls=calls or None),
+            finish_reason="length" if is_cut else "stop",
         )
+        if answer.flagged or calls:
+            choice.finish_reason = "tool_calls" if calls else "content_filter"
         return ChatCompletion(
             id=self.id,
             created=self.created,
@@ -93,17 +115,20 @@ class Layout:
             failure = openai_error(data["error"], data["status"])
             yield ServerSentEvent(json.dumps({"error": failure}), sep="\n")
         elif kind == "text":
-            role = {} if self._has_begun else {"role": "assistant"}
-            self._has_begun = True
-            yield self._chunk(
-                [{"index": 0, "delta": role | {"content": data["text"]}, "finish_reason": None}]
-            )
+            yield self._delta(content=data["text"])
         else:
+            for index, call in enumerate(data["choices"][0]["message"].get("tool_calls", [])):
+                yield self._delta(tool_calls=[{"index": index, **call}])
             ending = {"index": 0, "delta": {}, "finish_reason": data["choices"][0]["finish_reason"]}
             yield self._chunk([ending], thread_id=data["thread_id"])
             if self.with_usage:
                 yield self._chunk([], usage=data["usage"])
             yield ServerSentEvent("[DONE]", sep="\n")
+
+    def _delta(self, **more: object) -> ServerSentEvent:
+        role = {} if self._has_begun else {"role": "assistant"}
+        self._has_begun = True
+        return self._chunk([{"index": 0, "delta": {**role, **more}, "finish_reason": None}])
 
     def _chunk(self, choices: list[dict[str, Any]], **rest: object) -> ServerSentEvent:
         head = {

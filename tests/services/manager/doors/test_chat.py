@@ -53,7 +53,6 @@ async def test_what_a_front_end_sends_reaches_the_model_and_the_record(crew, ope
         n=1,
         top_p=1,
         user="someone",
-        tools=[{"type": "function", "function": {"name": "search", "description": RUDE}}],
         extra_body={"chat_id": 1, "response_format": None},
     )
     [choice], [sent] = completion.choices, crew.ollama.chats
@@ -62,7 +61,6 @@ async def test_what_a_front_end_sends_reaches_the_model_and_the_record(crew, ope
     assert sent["options"].items() >= {"num_predict": 7, "temperature": 0, "seed": 3, "stop": ["END"]}.items()
     assert sent["messages"][0]["content"].endswith("Be terse.")
     assert "Here is a file.\nIs it good?" in text_of(sent)
-    assert RUDE not in str(sent)
     thread = (await crew.get(f"/threads/{completion.thread_id}")).json()["messages"]
     assert [message["from"] for message in thread] == ["user.system", "user", "agent-qwen"]
 

@@ -3,17 +3,12 @@
 import pytest
 
 from tests.building import RIGHT, USER_TEST, WRONG, Builder, calling, fenced, git, repository
-from tests.scripted_ollama import chunk, last_chunk, text_of
+from tests.scripted_ollama import natively, text_of
 
 LONG = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(400))
 FILES = {"twice.py": RIGHT, "steps.py": LONG, "tests/test_twice.py": USER_TEST}
 TEST = "from twice import triple\n\ndef test_triple():\n    assert triple(2) == 6\n"
 TRIPLE = "def triple(n):\n    return 3 * n\n\n\ndef double(n):"
-
-
-def natively(*calls):
-    listed = [{"function": {"name": name, "arguments": arguments}} for name, arguments in calls]
-    return [chunk() | {"message": {"role": "assistant", "content": "", "tool_calls": listed}}, last_chunk()]
 
 
 @pytest.fixture
