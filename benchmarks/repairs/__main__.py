@@ -1,23 +1,30 @@
-"""`homecrew fix` on reversed real fixes, through the real services: python -m benchmarks.repairs"""
+"""`homecrew fix` or a peer on reversed real fixes: python -m benchmarks.repairs"""
 
 import argparse
-import asyncio
-import json
 import os
 import sys
-import time
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any
 
+from benchmarks.repairs import own_attempt, peer_attempt
 from benchmarks.repairs.coder import Coder
+from benchmarks.repairs.grading import grade
+from benchmarks.repairs.peers import PEERS
+from benchmarks.repairs.results import HOMECREW, Attempt, Result, keep, read_results
+from benchmarks.repairs.scripted_engine import scripted_engine
+from benchmarks.repairs.served import loaded
 from benchmarks.repairs.tasks import Task, read_tasks
-from client.api import Api
-from client.building import patch_of
+from client.setup.ready import models_ready
 from client.team import connected, run
-from shared.builds import Build
-from shared.errors import HomecrewError
+from client.terminal import err
+from shared.errors import HomecrewError, InvalidInput
+from shared.models.engine import EngineAddress
+from shared.personas import load_team
+from shared.settings import load_settings
 from tests.scripted_ollama import ScriptedOllama
+
+type Contender = Callable[[Task, Path], Awaitable[Attempt]]
 
 
 def parser() -> argparse.ArgumentParser:
@@ -32,64 +39,83 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--seconds", type=float, default=240, help="the limit for one task")
     top.add_argument("--only", nargs="+", metavar="NAME", help="the tasks whose names hold one of these")
+    top.add_argument("--contender", choices=(HOMECREW, *PEERS), default=HOMECREW)
+    top.add_argument("--program", type=Path, help="a peer's program, in a virtual environment of its own")
     return top
 
 
-async def attempt(api: Api, task: Task, given: argparse.Namespace, coder: Coder) -> dict[str, Any]:
-    folder = given.results.resolve() / "repositories" / task.name
-    coder.files = task.make(given.clones.resolve(), folder)
-    started, order = time.monotonic(), {"repo": str(folder), "check": task.check, "maxSeconds": given.seconds}
-    build = Build.model_validate(await api.post("/builds", order))
-    while not build.is_over:
-        await asyncio.sleep(0.2 if given.scripted else 2)
-        build = Build.model_validate(await api.get(f"/builds/{build.id}"))
-    seconds = round(time.monotonic() - started, 1)
-    if build.changed:
-        await api.post(f"/builds/{build.id}/apply")
-    is_exact = all((folder / path).read_text() == right for path, (_, right) in coder.files.items())
-    return {
-        "task": task.name,
-        "status": build.status,
-        "exact": is_exact and set(build.changed) == set(task.files),
-        "seconds": seconds,
-        "patch": (await patch_of(api, f"/builds/{build.id}")).decode(errors="replace"),
-        "build": build.model_dump(mode="json", exclude={"checks"}),
-    }
-
-
-async def main(given: argparse.Namespace) -> None:
-    given.results.mkdir(parents=True, exist_ok=True)
-    kept = given.results / "results.jsonl"
-    results = [json.loads(line) for line in kept.read_text().splitlines()] if kept.exists() else []
-    tasks = [
-        task for task in read_tasks(given.tasks) if any(part in task.name for part in given.only or [""])
-    ]
-    os.environ.setdefault("HOMECREW_HOME", str(given.results.resolve() / "home"))
-    coder = Coder()
+@asynccontextmanager
+async def homecrew(given: argparse.Namespace, coder: Coder) -> AsyncIterator[Contender]:
     async with AsyncExitStack() as stack:
         if given.scripted:
             server = await stack.enter_async_context(ScriptedOllama().running())
             server.default, server.models = coder, {"scripted:latest": {"context": 8192}}
             os.environ.update(OLLAMA_HOST=server.url, HOMECREW_JUDGE_MODEL="off", HOMECREW_CLASSIFIER="off")
         api = await stack.enter_async_context(connected(assume_yes=True))
-        for task in (task for task in tasks if task.name not in {result["task"] for result in results}):
-            results.append(result := await attempt(api, task, given, coder))
-            with kept.open("a") as file:
-                file.write(json.dumps(result) + "\n")
-            used = result["build"]["usage"]
-            tokens = f"{used['turns']} calls, {used['promptTokens']} + {used['replyTokens']} tokens"
-            print(
-                task.name,
-                result["status"],
-                "exact" * result["exact"],
-                f"{result['seconds']} s,",
-                tokens,
-                flush=True,
-            )
-    verified = [result for result in results if result["status"] == "verified"]
-    print(
-        f"{len(verified)} of {len(results)} verified, {sum(one['exact'] for one in verified)} with the true diff"
+        if not given.scripted and EngineAddress.read(api.settings):
+            await loaded(api.settings)
+        yield lambda task, folder: own_attempt.attempt(api, task, folder, given.seconds, given.results)
+
+
+@asynccontextmanager
+async def peer(given: argparse.Namespace, coder: Coder) -> AsyncIterator[Contender]:
+    if not (given.program and given.program.is_file()):
+        raise InvalidInput(f"Name the program file of {given.contender} with --program.")
+    settings = load_settings()
+
+    async def attempt(task: Task, folder: Path) -> Attempt:
+        model = scripted or await loaded(settings)
+        return await peer_attempt.attempt(
+            given.contender, given.program.resolve(), task, folder, model, given.seconds, given.results
+        )
+
+    async with (
+        scripted_engine(coder)
+        if given.scripted
+        else models_ready(settings, load_team(settings), err, assume_yes=True)
+    ) as scripted:
+        yield attempt
+
+
+async def graded(contender: Contender, task: Task, given: argparse.Namespace, coder: Coder) -> Result:
+    folder = given.results / "repositories" / given.contender / task.name
+    coder.files = task.make(given.clones, folder)
+    done = await contender(task, folder)
+    marks = await grade(task, given.clones, done.patch)
+    return Result(
+        **marks.model_dump(),
+        task=task.name,
+        status=done.status,
+        seconds=done.seconds,
+        patch=done.patch.decode(errors="replace"),
+        build=done.build,
     )
+
+
+def line(result: Result) -> str:
+    marks = [mark for mark in ("passes", "exact", "changed_tests") if getattr(result, mark)]
+    parts = [" ".join([result.task, result.status, *marks]), f"{result.seconds} s"]
+    if used := result.build and result.build["usage"]:
+        parts.append(f"{used['turns']} calls, {used['promptTokens']} + {used['replyTokens']} tokens")
+    return ", ".join(parts)
+
+
+async def main(given: argparse.Namespace) -> None:
+    given.results, given.clones = given.results.resolve(), given.clones.resolve()
+    given.results.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("HOMECREW_HOME", str(given.results / "home"))
+    results, coder = read_results(given.results, given.contender), Coder()
+    tasks = [
+        task for task in read_tasks(given.tasks) if any(part in task.name for part in given.only or [""])
+    ]
+    if tasks := [task for task in tasks if task.name not in {result.task for result in results}]:
+        async with (homecrew if given.contender == HOMECREW else peer)(given, coder) as contender:
+            for task in tasks:
+                results.append(result := await graded(contender, task, given, coder))
+                keep(given.results, given.contender, result)
+                print(line(result), flush=True)
+    passing = [result for result in results if result.passes]
+    print(f"{len(passing)} of {len(results)} pass, {sum(one.exact for one in passing)} with the true diff")
 
 
 if __name__ == "__main__":

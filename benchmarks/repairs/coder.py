@@ -27,11 +27,15 @@ class Coder:
         if unseen := [edit for edit in edits if edit.search not in prompt]:
             ranges = ({"path": e.path, "start": e.line, "end": e.line + e.search.count("\n")} for e in unseen)
             return "\n".join(json.dumps({"name": "read_file", "arguments": one}) for one in ranges)
-        blocks = (
-            f"{e.path}\n```\n<<<<<<< SEARCH\n{e.search}\n=======\n{e.replace}\n>>>>>>> REPLACE\n```"
-            for e in edits
-        )
-        return "\n\n".join(blocks)
+        return edit_blocks(self.files)
+
+
+def edit_blocks(files: dict[str, tuple[str, str]]) -> str:
+    return "\n\n".join(
+        f"{path}\n```\n<<<<<<< SEARCH\n{edit.search}\n=======\n{edit.replace}\n>>>>>>> REPLACE\n```"
+        for path, texts in files.items()
+        for edit in _edits(path, *texts)
+    )
 
 
 def _edits(path: str, wrong: str, right: str) -> Iterator[Edit]:

@@ -1,0 +1,29 @@
+"""Homecrew at one task, through the real services."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from benchmarks.repairs.results import HOMECREW, Attempt
+from benchmarks.repairs.tasks import Task
+from client.api import Api
+from client.building import patch_of
+from services.manager.builds import runlog
+from shared.builds import Build
+
+
+async def attempt(api: Api, task: Task, folder: Path, seconds: float, results: Path) -> Attempt:
+    """`folder` holds the task as `Task.make` left it."""
+    started, order = time.monotonic(), {"repo": str(folder), "check": task.check, "maxSeconds": seconds}
+    build = Build.model_validate(await api.post("/builds", order))
+    while not build.is_over:
+        # Asking often would take processor time from the model.
+        await asyncio.sleep(0.2 if time.monotonic() - started < 5 else 1)
+        build = Build.model_validate(await api.get(f"/builds/{build.id}"))
+    taken = round(time.monotonic() - started, 1)
+    if build.changed:
+        await api.post(f"/builds/{build.id}/apply")
+    (logs := results / "logs" / HOMECREW).mkdir(parents=True, exist_ok=True)
+    (logs / f"{task.name}.log").write_text(runlog.latest(Path(build.path)))
+    patch = await patch_of(api, f"/builds/{build.id}")
+    return Attempt(build.status, taken, patch, build.model_dump(mode="json", exclude={"checks"}))
