@@ -52,9 +52,13 @@ async def homecrew(given: argparse.Namespace, coder: Coder) -> AsyncIterator[Con
             server.default, server.models = coder, {"scripted:latest": {"context": 8192}}
             os.environ.update(OLLAMA_HOST=server.url, HOMECREW_JUDGE_MODEL="off", HOMECREW_CLASSIFIER="off")
         api = await stack.enter_async_context(connected(assume_yes=True))
-        if not given.scripted and EngineAddress.read(api.settings):
-            await loaded(api.settings)
-        yield lambda task, folder: own_attempt.attempt(api, task, folder, given.seconds, given.results)
+
+        async def attempt(task: Task, folder: Path) -> Attempt:
+            if not given.scripted and EngineAddress.read(api.settings):
+                await loaded(api.settings)
+            return await own_attempt.attempt(api, task, folder, given.seconds, given.results)
+
+        yield attempt
 
 
 @asynccontextmanager

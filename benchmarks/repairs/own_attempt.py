@@ -1,6 +1,7 @@
 """Homecrew at one task, through the real services."""
 
 import asyncio
+import shutil
 import time
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from benchmarks.repairs.results import HOMECREW, Attempt
 from benchmarks.repairs.tasks import Task
 from client.api import Api
 from client.building import patch_of
-from services.manager.builds import runlog
 from shared.builds import Build
 
 
@@ -24,6 +24,7 @@ async def attempt(api: Api, task: Task, folder: Path, seconds: float, results: P
     if build.changed:
         await api.post(f"/builds/{build.id}/apply")
     (logs := results / "logs" / HOMECREW).mkdir(parents=True, exist_ok=True)
-    (logs / f"{task.name}.log").write_text(runlog.latest(Path(build.path)))
+    if build.transcript and Path(build.transcript).is_file():
+        shutil.copy(build.transcript, logs / f"{task.name}.log")
     patch = await patch_of(api, f"/builds/{build.id}")
     return Attempt(build.status, taken, patch, build.model_dump(mode="json", exclude={"checks"}))

@@ -1,6 +1,7 @@
 """The coder's model on the built-in engine, loaded before any clock starts."""
 
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
 from services.manager.builds.crew import CRAFTER
@@ -27,12 +28,19 @@ async def loaded(settings: Settings) -> Served:
     coder = load_team(settings).agents[CRAFTER]
     async with local_client() as http:
         facts = await RoleModel(Engine(address, http, settings), coder.chosen_model, coder.model).facts()
-        answer = await http.post(
-            f"{address.url}/load",
-            json={"model": facts.name},
-            headers={"Authorization": f"Bearer {address.key}"},
-            timeout=settings.first_token_timeout,
-        )
-    if answer.is_error:
-        raise Unavailable(f"{facts.name} did not load: {answer.text}")
-    return Served(facts.name, facts.context, urlsplit(answer.json()["url"]).port or 80, address.key)
+
+        async def post(url: str, **body: object) -> Any:
+            answer = await http.post(
+                url,
+                json={"model": facts.name, **body},
+                headers={"Authorization": f"Bearer {address.key}"},
+                timeout=settings.first_token_timeout,
+            )
+            if answer.is_error:
+                raise Unavailable(f"{facts.name} does not run: {answer.text}")
+            return answer.json()
+
+        port = urlsplit((await post(f"{address.url}/load"))["url"]).port
+        # The engine may still be reading the prompt of a run that was stopped. This waits behind it.
+        await post(f"http://127.0.0.1:{port}/v1/completions", prompt="A", max_tokens=1)
+    return Served(facts.name, facts.context, port, address.key)
