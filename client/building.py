@@ -12,7 +12,7 @@ from rich.text import Text
 from client.api import Api
 from client.questions import put, show_question
 from client.repository import current_repository
-from client.terminal import err, out
+from client.terminal import as_invoked, err, out
 from shared.builds import Build, Question, ready_requests
 from shared.errors import HomecrewError, InvalidInput, Unavailable
 from shared.text import one_line, printable, quoted
@@ -26,6 +26,13 @@ _BASES = {
     "team_tests": "tests that the team wrote",
     "starts": "the fact that it starts",
     "nothing": "no test of its behaviour",
+}
+_COMMANDS = {
+    "resume": "homecrew builds resume {id}",
+    "add_test": "homecrew builds test {id} FILE",
+    "edit_tests": "homecrew builds test {id} [FILE] [--remove PATH]",
+    "allow_packages": "Run the command again with --allow-install.",
+    "change_check": "Run the command again with --check COMMAND.",
 }
 
 
@@ -88,7 +95,7 @@ async def follow(api: Api, path: str, body: dict[str, Any], consoles: Sequence[C
     except asyncio.CancelledError:
         with suppress(HomecrewError):
             await api.post(f"/builds/{build.id}/cancel")
-        err.print(f"Cancelled. Go on with: homecrew builds resume {build.id}")
+        err.print(as_invoked(f"Cancelled. Go on with: homecrew builds resume {build.id}"))
         raise
     finally:
         asking.close()
@@ -108,7 +115,7 @@ def show_build(build: Build, console: Console) -> None:
     status = Text(build.status.upper(), f"bold {_COLOURS.get(build.status, 'red')}")
     console.print(Text.assemble("\n", status, " ", one_line(build.summary)))
     if build.error:
-        console.print(Text(one_line(build.error), "red"))
+        console.print(Text(as_invoked(one_line(build.error)), "red"))
     for check in build.checks:
         console.print(f"  {'ok  ' if check.ok else 'FAIL'} {one_line(check.summary)}")
         if check.output and (not check.ok or check.kind == "review"):
@@ -119,7 +126,7 @@ def show_build(build: Build, console: Console) -> None:
         )
     if build.question:
         show_question(build.question, console)
-        console.print(f"It waits for: homecrew builds answer {build.id[:8]} ANSWER")
+        console.print(as_invoked(f"It waits for: homecrew builds answer {build.id[:8]} ANSWER"))
     if build.report:
         console.print(f"The Overseer: {one_line(build.report)}")
     used = build.usage
@@ -131,14 +138,12 @@ def show_build(build: Build, console: Console) -> None:
     )
     if build.places:
         console.print(one_line(f"Likely places: {', '.join(build.places)}"))
-    if build.packages:
-        console.print(
-            one_line(f"The model asked for {', '.join(build.packages)}. To allow that, add --allow-install.")
-        )
     console.print(one_line(f"{'Repository' if build.repo else 'Project'}: {build.path}"))
     if build.changed and build.applied:
         console.print(
-            f"The change is in your working tree. To take it out: homecrew builds undo {build.id[:8]}"
+            as_invoked(
+                f"The change is in your working tree. To take it out: homecrew builds undo {build.id[:8]}"
+            )
         )
     elif build.changed:
         where = (
@@ -148,7 +153,11 @@ def show_build(build: Build, console: Console) -> None:
         )
         console.print(one_line(f"Your files are as they were. The change is {where}."))
         console.print(
-            f"See it: homecrew builds diff {build.id[:8]}    Take it: homecrew builds apply {build.id[:8]}"
+            as_invoked(
+                f"See it: homecrew builds diff {build.id[:8]}    Take it: homecrew builds apply {build.id[:8]}"
+            )
         )
-    if build.is_resumable:
-        console.print(f"Go on with: homecrew builds resume {build.id}")
+    for step in build.next_steps:
+        console.print(one_line(step.text))
+        if command := _COMMANDS.get(step.action):
+            console.print(as_invoked(f"  {command.format(id=build.id[:8])}"))

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from client.terminal import out
+from client.terminal import as_invoked, out
 from shared.personas import Team
 from shared.text import one_line, printable
 
@@ -57,4 +57,4 @@ def show_status(status: dict[str, Any]) -> None:
     layers = ", ".join(f"{layer} {state}" for layer, state in status["moderation"].items())
     out.print(one_line(f"moderation: {layers}"))
     for cause, ids in problems.items():
-        out.print(Text(one_line(f"{', '.join(ids)}: {cause}"), "yellow"))
+        out.print(Text(as_invoked(one_line(f"{', '.join(ids)}: {cause}")), "yellow"))

@@ -22,7 +22,7 @@ from client.commands import (
     talk,
     threads,
 )
-from client.terminal import err, print_json
+from client.terminal import as_invoked, err, print_json
 from shared.errors import HomecrewError
 from shared.text import one_line
 
@@ -74,6 +74,7 @@ for action in (
     build.ready,
 ):
     build_commands.command()(action)
+build_commands.command("test")(build.retest)
 app.add_typer(build_commands, name="builds")
 
 thread_commands = typer.Typer(help="Find, read, export and delete conversations.", no_args_is_help=True)
@@ -106,5 +107,5 @@ def main() -> None:
     except (HomecrewError, OSError) as error:
         if "--json" in sys.argv:
             print_json({"error": str(error)})
-        err.print(Text.assemble(("Error: ", "bold red"), one_line(str(error))))
+        err.print(Text.assemble(("Error: ", "bold red"), as_invoked(one_line(str(error)))))
         sys.exit(1)

@@ -1,6 +1,9 @@
 """Output that is pleasant in a terminal and plain when piped."""
 
 import json
+import os
+import re
+import shlex
 import sys
 from typing import Annotated
 
@@ -13,6 +16,12 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Download what is missing without asking.")]
+
+
+def as_invoked(advice: str) -> str:
+    """With each command as this user can type it. Whoever came through `./run` has no `homecrew` on their path."""
+    command = shlex.quote(os.environ.get("HOMECREW_COMMAND") or "homecrew")
+    return re.sub(r"(?:(?<=`)|(?<=[: ] ))homecrew(?= [a-z])", lambda _: command, advice)
 
 
 def print_json(value: object) -> None:

@@ -33,6 +33,7 @@ Status = Literal["queued", "running", "verified", "unverified", "failed", "cance
 Basis = Literal["user_tests", "examples", "team_tests", "starts", "nothing"]
 CheckKind = Literal["code", "compile", "start", "user_tests", "examples", "agreement", "team_tests", "review"]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PROMPT)]
+TestText = Annotated[str, Field(max_length=MAX_TEST_FILE)]
 Commands = Annotated[
     list[Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[^\x00]+$")]],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
@@ -55,7 +56,7 @@ class Order(Wire):
     packages: list[Annotated[str, Field(max_length=200)]] = Field([], max_length=50)
     lang: Annotated[Language | None, ANY_CASE, UNLESS_BLANK] = None
     # The user's tests, by file name.
-    tests: dict[str, Annotated[str, Field(max_length=MAX_TEST_FILE)]] = Field({}, max_length=20)
+    tests: dict[str, TestText] = Field({}, max_length=20)
     fresh: bool = False
     # Run this phase alone. The request may then be left out, and is the project's latest.
     phase: Annotated[PhaseName | None, ANY_CASE, UNLESS_BLANK] = None
@@ -145,6 +146,11 @@ class Question(Wire):
     assumed: bool | None = None
 
 
+class NextStep(Wire):
+    action: Literal["resume", "add_test", "edit_tests", "allow_packages", "change_check", "change_request"]
+    text: str
+
+
 class Build(Wire):
     """`id` is also the id of the thread that holds its messages."""
 
@@ -170,7 +176,7 @@ class Build(Wire):
     lang: str | None = None
     phase: PhaseName | None = None
     ordered_at: datetime | None = None
-    # The start of the request, once moderation has passed it.
+    # The start of the request, unless moderation objects to it.
     headline: str | None = None
     models: list[Part] = Field(default_factory=list)
     rests_on: Basis = "nothing"
@@ -182,6 +188,9 @@ class Build(Wire):
     # What stopped it early.
     error: str | None = None
     flagged: bool | None = None
+    # Why it can be neither resumed nor given other tests.
+    obstacle: str | None = None
+    next_steps: list[NextStep] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     transcript: str | None = None
 
@@ -192,7 +201,8 @@ class Build(Wire):
     @computed_field(alias="resumable")  # type: ignore[prop-decorator]
     @property
     def is_resumable(self) -> bool:
-        return self.is_over and not self.flagged and (self.status == "failed" or self.error is not None)
+        is_unfinished = self.status == "failed" or self.error is not None
+        return self.is_over and is_unfinished and not (self.flagged or self.obstacle)
 
 
 class Call(Wire):
@@ -232,6 +242,26 @@ class Answer(Wire):
 
 class Resumption(Wire):
     interactive: bool = False
+
+
+class Retest(Resumption):
+    model_config = ConfigDict(extra="forbid")
+
+    # By file name or path: the tests to add or replace, and null for each to remove.
+    tests: dict[str, TestText | None] = Field(min_length=1, max_length=20)
+
+
+class BuildTest(Wire):
+    path: str
+    text: str
+    author: Literal["user", "team"]
+
+
+class Defaults(Wire):
+    """What an order gets for each prompt and phase that it leaves out."""
+
+    prompts: dict[str, str]
+    agents: dict[PhaseName, str]
 
 
 class Setup(Wire):

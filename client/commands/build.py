@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from client.terminal import JsonOption, YesOption, err, out, print_json, text_argument
+from client.terminal import JsonOption, YesOption, as_invoked, err, out, print_json, text_argument
 from shared.errors import InvalidInput
 from shared.text import one_line, printable
 
@@ -69,21 +69,18 @@ def build(
 ) -> None:
     """Change your repository or build a project, and prove it by running it. Exits with 0 only if it is verified."""
     from client.building import ready_order
-    from shared.datafiles import read_text
 
     if ready and request:
         raise InvalidInput("Give a request or --ready, not both.")
     if not (request or ready or phase):
         raise InvalidInput(
-            "The request is missing: say what to build. To make failing tests pass, run `homecrew fix`."
+            "The request is missing: say what to build. To make failing tests pass, run `homecrew fix`; "
+            "to give a build a test, `homecrew builds test`."
         )
-    tests = {path.name: read_text(path) for path in test or []}
-    if len(tests) < len(set(test or [])):
-        raise InvalidInput("Two test files have the same name. Rename one.")
     given: dict[str, Any] = {
         "request": text_argument(request) if request else None,
         "lang": lang and lang.value,
-        "tests": tests,
+        "tests": _read_tests(test),
     }
     given |= {"fresh": fresh, "phase": phase and phase.value, "check": check, "allowInstall": allow_install}
     given |= {"rounds": rounds, "maxTokens": max_tokens, "maxSeconds": max_seconds}
@@ -125,16 +122,30 @@ def fix(
 
 def resume(build_id: BuildId = None, as_json: JsonOption = False, yes: YesOption = False) -> None:
     """Go on with a build that was stopped or failed, without redoing its finished steps."""
-    from client.building import address_of, follow
-    from client.team import connected, run
+    _run_again(build_id, "resume", {}, as_json, yes)
 
-    async def go_on() -> Any:
-        async with connected(assume_yes=yes) as api:
-            return await follow(
-                api, f"{await address_of(api, build_id)}/resume", {"interactive": _can_ask(as_json)}, [err]
-            )
 
-    _end(run(go_on()), as_json)
+def retest(
+    build_id: NamedBuild,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Tests to add or replace.", show_default=False)
+    ] = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="A test file to remove. May be repeated.")
+    ] = None,
+    as_json: JsonOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Add, correct or remove a build's tests, and judge its work again. With neither, list them."""
+    if files or remove:
+        _run_again(
+            build_id, "tests", {"tests": dict.fromkeys(remove or []) | _read_tests(files)}, as_json, yes
+        )
+    elif as_json:
+        print_json({"tests": _call("GET", build_id, "/tests")})
+    else:
+        lines = (one_line(f"{one['author']}: {one['path']}") for one in _call("GET", build_id, "/tests"))
+        out.print("\n".join(lines) or "It has no tests.")
 
 
 def cancel(build_id: BuildId = None, as_json: JsonOption = False) -> None:
@@ -212,7 +223,7 @@ def list_builds(as_json: JsonOption = False) -> None:
         print_json({"builds": builds})
     else:
         lines = (f"{one['id']}  {one['status']:11}  {one_line(one['project'])}" for one in builds)
-        out.print("\n".join(lines) or "No builds yet. Try: homecrew build --ready slug")
+        out.print("\n".join(lines) or as_invoked("No builds yet. Try: homecrew build --ready slug"))
 
 
 def ready(as_json: JsonOption = False) -> None:
@@ -259,6 +270,27 @@ def _order(
         _show_preview(run(send()), as_json)
     else:
         _end(run(send()), as_json)
+
+
+def _run_again(build_id: str | None, action: str, body: dict[str, Any], as_json: bool, yes: bool) -> None:
+    from client.building import address_of, follow
+    from client.team import connected, run
+
+    async def go_on() -> Any:
+        async with connected(assume_yes=yes) as api:
+            path = f"{await address_of(api, build_id)}/{action}"
+            return await follow(api, path, body | {"interactive": _can_ask(as_json)}, [err])
+
+    _end(run(go_on()), as_json)
+
+
+def _read_tests(paths: list[Path] | None) -> dict[str, str]:
+    from shared.datafiles import read_text
+
+    tests = {path.name: read_text(path) for path in paths or []}
+    if len(tests) < len(set(paths or [])):
+        raise InvalidInput("Two test files have the same name. Rename one.")
+    return tests
 
 
 def _can_ask(as_json: bool) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.filesize import decimal
 
+from client.terminal import as_invoked
 from shared.errors import HomecrewError
 from shared.text import one_line
 
@@ -23,7 +24,7 @@ class Reporter:
     assume_yes: bool = False
 
     def say(self, text: str) -> None:
-        self.console.out(one_line(text), highlight=False)
+        self.console.out(as_invoked(one_line(text)), highlight=False)
 
     def announce_download(self, what: str) -> None:
         """Ask first if someone is there to answer."""

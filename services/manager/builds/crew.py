@@ -59,7 +59,7 @@ class Crew:
         try:
             await say(self._switchboard, self._build.id, order.request, id=self._build.id)
         except Refused as refused:
-            self._build.flagged, order.request = True, BLOCKED
+            self._build.flagged, self._build.headline, order.request = True, None, BLOCKED
             raise Stopped(f"Moderation refused the request: {refused.problem.reason} Reword it.") from None
 
     async def ask(self, agent: str, key: str, task: str, prompt: Prompt) -> Completion:
@@ -90,7 +90,7 @@ class Crew:
         for _ in range(_TRIES):
             left = self._token_limit - self._build.usage.reply_tokens
             if left <= 0:
-                raise Stopped("The limit on tokens was reached. Resume the build, or raise --max-tokens.")
+                raise Stopped("The limit on tokens was reached. Resume the build to give it as many again.")
             prompt = prompt.model_copy(update={"max_tokens": min(prompt.max_tokens, left)})
             message = Message(
                 sender=MANAGER,

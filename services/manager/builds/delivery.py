@@ -95,6 +95,15 @@ class Delivery:
         await self._bring(step.difference, [step])
         state.applied_commit, state.build.applied = None, False
 
+    async def amend(self, commit: str) -> None:
+        """Bring the owner's own change to the applied version into the working tree."""
+        with await self.history() as history:
+            step = Step(
+                await history.changes(self._state.applied_commit or "", commit), "Change the tests", OWNER
+            )
+        await self._bring(step.difference, [step])
+        self._state.applied_commit = commit
+
     async def replaces_code(self, is_source: Callable[[str], bool]) -> bool:
         return any(map(is_source, await self._history.git.entries(self._state.snapshot_commit or "")))
 

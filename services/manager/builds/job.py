@@ -37,6 +37,8 @@ class Job:
     # Takes the owner's private values out of a program's output.
     redact: Callable[[str], str]
     best: Version
+    # The work of this build's earlier run, where the user has changed its tests since.
+    draft: Tree | None = None
     # What the Navigator says would show that a new project works.
     acceptance: list[str] = field(default_factory=list)
     # Which phase and round this is.

@@ -33,10 +33,13 @@ async def build(job: Job) -> None:
     job.best = await job.examiner.begin()
     if found := [check for check in job.best.checks.values() if check.kind != "code"]:
         await job.journal.once(f"Before: {' '.join(check.summary for check in found)}")
+    if job.draft:
+        job.place, job.best = "retest 1", await job.examiner.examine(job.draft)
+        await job.end_round(job.best)
     if alone in ("verify", "test"):
         await work_on(job, Review(job) if alone == "verify" else TeamTests(job))
         return
-    await work_on(job, NewProject(job, await plan(job)) if work.is_new else Change(job))
+    await work_on(job, NewProject(job, await plan(job)) if work.is_new and not job.draft else Change(job))
     if alone or job.best.faults or not job.best.tree.changes:
         return
     if job.best.satisfies_user and job.best.fails("team_tests"):

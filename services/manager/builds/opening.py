@@ -32,6 +32,8 @@ from services.manager.builds.store import State
 from shared.builds import Order
 from shared.errors import InvalidInput
 
+SCREENSHOT = "screenshot.png"
+
 
 def toolchain_for(order: Order, names: Collection[str], checks: Collection[str]) -> Toolchain:
     """Also finds what is wrong with an order, while no model time has been spent on it."""
@@ -39,8 +41,8 @@ def toolchain_for(order: Order, names: Collection[str], checks: Collection[str])
     toolchain = toolchain_of([*names, *order.tests], order.lang)
     if not toolchain and order.repo and names and not (checks or order.lang):
         raise InvalidInput(
-            f"Homecrew does not know how {order.repo} is tested. Give the command with --check, "
-            f"or as `check` in {SETTINGS_FOLDER}/settings.toml."
+            f"Homecrew does not know how {order.repo} is tested. Give a check command, "
+            f"or put it as `check` in {SETTINGS_FOLDER}/settings.toml."
         )
     toolchain = toolchain or (OTHER if checks and names else toolchain_for_request(order.request, order.lang))
     for name in order.tests:
@@ -79,7 +81,7 @@ async def take_snapshot(state: State, checkout: Checkout, history: History) -> L
     ]
     base = snapshot.with_files(dict.fromkeys(gone))
     toolchain = toolchain_for(order, listing.visible, checks_for(order, checkout))
-    tests = {path: order.tests[name] for name, path in _placed(order, toolchain, base).items()}
+    tests = {path: order.tests[name] for name, path in placed(order, toolchain, base).items()}
     state.snapshot_commit, state.base_commit = snapshot.base, await base.with_texts(tests).commit()
     return listing
 
@@ -98,7 +100,7 @@ async def open_job(
     assert state.base_commit
     base, checks = await Tree.at(history, state.base_commit), checks_for(order, checkout)
     toolchain = toolchain_for(order.model_copy(update={"fresh": False}), base.names, checks)
-    given = list(_placed(order, toolchain, base).values())
+    given = list(placed(order, toolchain, base).values())
     teams_files = set(state.teams_files) - set(given)
     earlier = await journal.earlier_requests() if any(map(toolchain.is_source, base.names)) else []
     work = Assignment(
@@ -122,10 +124,19 @@ async def open_job(
             Examiner(work, environment, redact),
             redact,
             Version(base),
+            draft=await _draft(state, base),
         )
 
 
-def _placed(order: Order, toolchain: Toolchain, tree: Tree) -> dict[str, str]:
+async def _draft(state: State, base: Tree) -> Tree | None:
+    if not state.draft_commit:
+        return None
+    changes = await base.history.changes(base.base, state.draft_commit)
+    work = {path: change.after for path, change in changes.items() if state.order.repo or path != SCREENSHOT}
+    return base.with_files(work) if work else None
+
+
+def placed(order: Order, toolchain: Toolchain, tree: Tree) -> dict[str, str]:
     """Where each of the order's tests goes. One that the code has already stays where it is."""
     found = {}
     for name, text in order.tests.items():

@@ -5,14 +5,11 @@ import re
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from services.manager.builds import runlog
-from services.manager.builds.briefing import Prompts
-from services.manager.builds.crew import USUAL_AGENTS
 from services.manager.builds.masks import without_secrets
-from services.manager.builds.repository.project import Project
 from services.manager.builds.service import Builds
 from services.manager.builds.tryout import routes as tryout
 from shared.addresses import is_loopback
@@ -20,19 +17,21 @@ from shared.builds import (
     PROJECT_NAME,
     Answer,
     Build,
+    BuildTest,
     Change,
+    Defaults,
     File,
     Impact,
     Order,
-    PhaseName,
     Preview,
     ReadyRequest,
     Remark,
     Resumption,
+    Retest,
     Setup,
     ready_requests,
 )
-from shared.messages import Message, Wire
+from shared.messages import Message
 from shared.web.app import operator_only, while_connected
 
 ProjectName = Annotated[str, Path(pattern=PROJECT_NAME)]
@@ -48,13 +47,6 @@ def _is_local(request: Request) -> bool:
 
 
 Local = Annotated[bool, Depends(_is_local)]
-
-
-class Defaults(Wire):
-    """What an order gets for each prompt and phase that it leaves out."""
-
-    prompts: dict[str, str]
-    agents: dict[PhaseName, str]
 
 
 class Download(Response):
@@ -77,19 +69,26 @@ def _orders(builds: Builds) -> APIRouter:
     routes = APIRouter(prefix="/builds")
 
     @routes.post("", status_code=202, response_model_exclude_none=True)
-    async def start(order: Order, is_local: Local) -> Build:
+    async def start(
+        order: Order, is_local: Local, idempotency_key: Annotated[str | None, Header(max_length=200)] = None
+    ) -> Build:
         """Build or change a project or a repository. Its progress comes as `build` events in the thread with its id."""
-        return await builds.start(order, is_local=is_local)
+        return await builds.start(order, is_local=is_local, key=idempotency_key)
 
     @routes.get("", response_model_exclude_none=True)
     async def latest(project: str | None = None) -> list[Build]:
         """The latest hundred builds, newest first. `project` may also be a repository's path."""
-        return [state.build for state in await builds.store.latest(project)]
+        return await builds.latest(project)
 
     @routes.post("/preview", response_model_exclude_none=True)
     async def preview(order: Order, request: Request, is_local: Local) -> Preview:
         """The first prompt that this order would send. Nothing is sent."""
         return await while_connected(request, builds.preview(order, is_local=is_local))
+
+    @routes.post("/defaults")
+    async def defaults(order: Order, is_local: Local) -> Defaults:
+        """The prompts and agents that this order gets where it gives none."""
+        return await builds.defaults(order, is_local=is_local)
 
     @routes.post("/impact")
     async def impact(order: Order, is_local: Local) -> Impact:
@@ -109,6 +108,11 @@ def _orders(builds: Builds) -> APIRouter:
     async def resume(build_id: str, is_local: Local, how: Resumption | None = None) -> Build:
         """Go on from where the build stopped. No finished step is asked for again."""
         return await builds.resume(build_id, is_local=is_local, interactive=bool(how and how.interactive))
+
+    @routes.post("/{build_id}/tests", status_code=202, response_model_exclude_none=True)
+    async def retest(build_id: str, retest: Retest, is_local: Local) -> Build:
+        """Add, correct or remove tests. The build's work is judged again, and mended where it then fails."""
+        return await builds.retest(build_id, retest, is_local=is_local)
 
     @routes.post("/{build_id}/apply", response_model_exclude_none=True)
     async def apply(build_id: str, is_local: Local) -> Build:
@@ -135,7 +139,7 @@ def _orders(builds: Builds) -> APIRouter:
 
 def _results(builds: Builds) -> APIRouter:
     async def may_read(build_id: str, is_local: Local) -> None:
-        builds.check_listed((await builds.get(build_id)).repo, is_local)
+        builds.check_listed((await builds.store.get(build_id)).build.repo, is_local)
 
     routes = APIRouter(prefix="/builds/{build_id}", dependencies=[Depends(may_read)])
 
@@ -144,6 +148,10 @@ def _results(builds: Builds) -> APIRouter:
         """The order and the system prompts, with secrets masked, for running a build again or comparing it."""
         state = await builds.store.get(build_id)
         return Setup(order=without_secrets(state.order), prompts=state.prompts)
+
+    @routes.get("/tests")
+    async def tests(build_id: str) -> list[BuildTest]:
+        return await builds.tests(build_id)
 
     @routes.get("/files", response_model_exclude_none=True)
     async def files(build_id: str, round: Round = None) -> list[File]:
@@ -179,6 +187,11 @@ def _projects(builds: Builds) -> APIRouter:
     async def ready() -> dict[str, ReadyRequest]:
         return ready_requests()
 
+    @routes.get("/repositories")
+    async def repositories(is_local: Local) -> list[str]:
+        """Those that were worked on lately, and those in HOMECREW_REPOSITORIES."""
+        return await builds.repositories(is_local=is_local)
+
     @routes.get("/projects")
     async def projects() -> list[str]:
         """The folders under `workspace/`, whoever made them."""
@@ -186,10 +199,9 @@ def _projects(builds: Builds) -> APIRouter:
         return sorted(path.name for path in folders if re.fullmatch(PROJECT_NAME, path.name))
 
     @routes.get("/projects/{project}/defaults")
-    async def defaults(project: ProjectName) -> Defaults:
+    async def project_defaults(project: ProjectName, is_local: Local) -> Defaults:
         """The project need not exist yet."""
-        Project(builds.root / project).check()
-        return Defaults(prompts=Prompts(builds.root / project).system.model_dump(), agents=USUAL_AGENTS)
+        return await builds.defaults(Order(project=project, fix=True), is_local=is_local)
 
     @routes.get("/projects/{project}/log", response_class=PlainTextResponse)
     async def log(project: ProjectName) -> Response:

@@ -11,7 +11,7 @@ from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
 from services.manager.builds.loop import build
 from services.manager.builds.masks import without_secrets
-from services.manager.builds.opening import open_job, take_snapshot
+from services.manager.builds.opening import SCREENSHOT, open_job, take_snapshot
 from services.manager.builds.questions import Questions
 from services.manager.builds.repository.project import Project
 from services.manager.builds.repository.tree import Tree
@@ -23,7 +23,6 @@ from shared.moderation.secrets import mask
 from shared.text import one_line
 
 log = logging.getLogger(__name__)
-SCREENSHOT = "screenshot.png"
 LONGEST_HEADLINE = 200
 LONGEST_SUBJECT = 72
 
@@ -54,7 +53,7 @@ class Runner:
                 self._job = await self._open()
                 await build(self._job)
         except TimeoutError:
-            state.build.error = "The limit on time was reached. Resume the build, or raise --max-seconds."
+            state.build.error = "The limit on time was reached. Resume the build to give it as long again."
         except (Stopped, HomecrewError) as error:
             cause = mask(self._job.redact(str(error)) if self._job else str(error))
             state.build.error, self._broke_off = cause, isinstance(error, HomecrewError)
@@ -118,7 +117,7 @@ class Runner:
             or is_first
             or (best.progress > start.progress and not best.broken and not work.is_new)
         )
-        if not work.order.repo and tree.changes and is_better and not best.doubts:
+        if not work.order.repo and tree.changes and is_better and not (best.doubts or state.build.applied):
             await self._delivery.apply()
 
     async def _open(self) -> Job:
@@ -127,7 +126,7 @@ class Runner:
         await self._journal.note("Going on from where it stopped" if is_resumed else "Checking the request")
         if not is_resumed:
             await self._crew.admit()
-            state.build.headline = mask(one_line(state.order.request))[:LONGEST_HEADLINE]
+            state.build.headline = headline_of(state.order.request)
         checkout = delivery.checkout
         if isinstance(checkout, Project) and not is_resumed:
             await checkout.create(state.origin)
@@ -148,6 +147,10 @@ class Runner:
                 f"{doing} {state.build.project} ({job.work.toolchain.name})", state.order.request
             )
         return job
+
+
+def headline_of(request: str) -> str:
+    return one_line(mask(request))[:LONGEST_HEADLINE]
 
 
 def _cause(error: OSError) -> str:

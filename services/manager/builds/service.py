@@ -1,14 +1,18 @@
 """The queue of builds. One runs at a time, since checks and a model that share a processor both crawl."""
 
 import asyncio
+import hashlib
+import os
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from services.manager.builds.advice import next_steps
 from services.manager.builds.briefing import Prompts
-from services.manager.builds.crew import Crew, say
+from services.manager.builds.crew import USUAL_AGENTS, Crew, say
 from services.manager.builds.delivery import Delivery
 from services.manager.builds.dryrun import dry_run, first_prompt, impact
 from services.manager.builds.environment.environment import Environments
@@ -20,14 +24,15 @@ from services.manager.builds.questions import NOT_ASKED, Questions
 from services.manager.builds.repository.checkout import Checkout
 from services.manager.builds.repository.project import Origin, Project
 from services.manager.builds.repository.revision import Revision
-from services.manager.builds.runner import Runner
+from services.manager.builds.retesting import change_tests, tests_of
+from services.manager.builds.runner import Runner, headline_of
 from services.manager.builds.store import State, Store
 from services.manager.builds.turn import Turn
 from services.manager.recordings.record import Record
 from services.manager.recordings.transcripts import save_transcript
 from services.manager.switchboard import Switchboard
-from shared.builds import Answer, Build, Impact, Order, Preview, Status
-from shared.errors import Busy, Conflict, Forbidden, InvalidInput, Unavailable
+from shared.builds import Answer, Build, BuildTest, Defaults, Impact, Order, Preview, Retest, Status
+from shared.errors import Busy, Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from shared.locks import Locks
 from shared.messages import Message, new_id, now
 from shared.settings import Settings
@@ -35,6 +40,7 @@ from shared.settings import Settings
 MOST_WAITING = 50
 RETRY_SECONDS = 2
 _INTERRUPTED = "The manager stopped during this build. Resume it."
+_UNDER_WAY = "That build is still under way. Wait for it, or cancel it."
 
 
 class _UnderWay(NamedTuple):
@@ -49,11 +55,14 @@ class Builds:
         self._record = record
         self._switchboard = switchboard
         self._environments = Environments(settings, turn=switchboard.scheduler.quiet)
+        # Trying a toolchain takes a moment, and an order must not wait for a busy model to get its answer.
+        self._toolchains = Environments(settings)
         self.store = Store(record)
         self.root = (settings.home / "workspace").resolve()
         self._processor = asyncio.Lock()
         self._projects = Locks()
         self._admitting = asyncio.Lock()
+        self._ordering = Locks()
         self._tasks: dict[str, _UnderWay] = {}
 
     @classmethod
@@ -69,7 +78,31 @@ class Builds:
             await asyncio.gather(*(builds._stop(build_id, "interrupted") for build_id in list(builds._tasks)))
 
     async def get(self, build_id: str) -> Build:
-        return (await self.store.get(build_id)).build
+        state = await self.store.get(build_id)
+        return _advised(state, await self._obstacle(state) if state.build.is_over else None)
+
+    async def latest(self, project: str | None) -> list[Build]:
+        states = await self.store.latest(project)
+        return [_advised(state, _taken_over(state, states)) for state in states]
+
+    async def repositories(self, *, is_local: bool) -> list[str]:
+        """Those of the latest builds, and then those that the operator has listed."""
+        used = [state.build.repo for state in await self.store.latest()] if is_local else []
+        known = dict.fromkeys([*filter(None, used), *map(str, self._settings.repositories)])
+        return list(filter(os.path.isdir, known))
+
+    async def defaults(self, order: Order, *, is_local: bool) -> Defaults:
+        """A copy has the prompts that its original's project had."""
+        prompts = Prompts((await self._checkout(order, is_local)).folder).system.model_dump()
+        if order.start_from:
+            first = await self.store.get(order.start_from)
+            self.check_listed(first.build.repo, is_local)
+            prompts |= {name: text for name, text in first.prompts.items() if name not in first.order.prompts}
+        return Defaults(prompts=prompts, agents=USUAL_AGENTS)
+
+    async def tests(self, build_id: str) -> list[BuildTest]:
+        state = await self.store.get(build_id)
+        return await tests_of(state, self._delivery(state))
 
     async def files(self, build_id: str, round_number: int | None = None) -> Revision:
         return await self._delivery(await self.store.get(build_id)).revision(round_number)
@@ -77,51 +110,60 @@ class Builds:
     async def patch(self, build_id: str) -> bytes:
         return await self._delivery(await self.store.get(build_id)).patch()
 
-    async def start(self, order: Order, *, is_local: bool) -> Build:
-        """`is_local` says that the operator orders it on this machine, and so may name any repository."""
-        state = await self._new(order, is_local)
-        await self._enqueue(state)
+    async def start(self, order: Order, *, is_local: bool, key: str | None = None) -> Build:
+        """`is_local` says that the operator orders it on this machine, and so may name any repository.
+
+        The same order with the same `key` is the same build, so a caller that got no answer can send it again.
+        """
+        build_id = hashlib.sha256(f"{key} {order.to_json()}".encode()).hexdigest()[:32] if key else new_id()
+        async with self._ordering[build_id]:
+            with suppress(NotFound):
+                return await self.get(build_id)
+            state = await self._new(order, is_local)
+            state.build.id = build_id
+            # The other layers may have to wait for a model. If one of them objects, this is taken back.
+            if not self._switchboard.words.check(state.order.request).flagged:
+                state.build.headline = headline_of(state.order.request)
+            self._require_room()
+            await self._enqueue(state)
         return state.build
 
     async def resume(self, build_id: str, *, is_local: bool, interactive: bool = False) -> Build:
         async with self._admitting:
-            state = (await self.store.get(build_id)).model_copy(deep=True)
-            result = state.build
-            self.check_listed(result.repo, is_local)
-            if not result.is_resumable:
-                raise Conflict(f"That build is {result.status}, with nothing to resume. Start a new one.")
-            if has_mask(state.order, *(await self.store.steps(result.id)).values()):
-                raise Conflict("That build held a secret, and only its mask is left. Start a new one.")
-            await self._stop(result.id, "interrupted")  # It may still be trying to store its result.
-            for other in [] if result.repo else await self.store.latest(result.project):
-                if other.build.id == result.id:
-                    break
-                if other.applied_commit or not other.build.is_over:
-                    raise Conflict(f"A later build has taken {result.project} over. Start a new one.")
-            await self._delivery(state).revision()  # Its history may be gone.
-            state.order.interactive = interactive
-            state.allowances += result.error is None
-            result.status, result.error = "queued", None
-            await self._enqueue(state)
-        return result
+            if not (state := await self._taken_up(build_id, is_local)).build.is_resumable:
+                raise Conflict(
+                    f"That build is {state.build.status}, with nothing to resume. Start a new one."
+                )
+            state.allowances += state.build.error is None
+            return await self._enqueue_again(state, interactive)
+
+    async def retest(self, build_id: str, retest: Retest, *, is_local: bool) -> Build:
+        async with self._admitting:
+            state = await self._taken_up(build_id, is_local)
+            await change_tests(state, self._delivery(state), retest.tests)
+            # They were written with the old tests in view.
+            async with self._record.transaction() as transaction:
+                self.store.drop_steps(transaction, state.build.id)
+            state.allowances = 1
+            return await self._enqueue_again(state, retest.interactive)
 
     async def cancel(self, build_id: str) -> Build:
         build_id = (await self.store.get(build_id)).build.id
         await self._stop(build_id, "cancelled")
-        return (await self.store.get(build_id)).build
+        return await self.get(build_id)
 
     async def apply(self, build_id: str, *, is_local: bool, undo: bool = False) -> Build:
         async with self._admitting:
             state = (await self.store.get(build_id)).model_copy(deep=True)
             self.check_listed(state.build.repo, is_local)
             if not state.build.is_over:
-                raise Conflict("That build is still under way. Wait for it, or cancel it.")
+                raise Conflict(_UNDER_WAY)
             delivery = self._delivery(state)
             await (delivery.undo() if undo else delivery.apply())
             await Journal(self.store, state).note(
                 "Its change was undone" if undo else "Its change was applied"
             )
-        return state.build
+        return await self.get(state.build.id)
 
     async def remark(self, build_id: str, text: str) -> Message:
         build = await self.get(build_id)
@@ -144,6 +186,30 @@ class Builds:
     async def impact(self, order: Order, *, is_local: bool) -> Impact:
         async with await self._dry_run(order, is_local) as job:
             return await impact(job)
+
+    async def _obstacle(self, state: State) -> str | None:
+        if has_mask(state.order, *(await self.store.steps(state.build.id)).values()):
+            return "That build held a secret, and only its mask is left. Start a new one."
+        return None if state.build.repo else _taken_over(state, await self.store.latest(state.build.project))
+
+    async def _taken_up(self, build_id: str, is_local: bool) -> State:
+        """A copy of a build that is over, if it can run again."""
+        state = (await self.store.get(build_id)).model_copy(deep=True)
+        self.check_listed(state.build.repo, is_local)
+        if not state.build.is_over:
+            raise Conflict(_UNDER_WAY)
+        if obstacle := await self._obstacle(state):
+            raise Conflict(obstacle)
+        await self._stop(state.build.id, "interrupted")  # It may still be trying to store its result.
+        await self._delivery(state).revision()  # Its history may be gone.
+        self._require_room()
+        return state
+
+    async def _enqueue_again(self, state: State, interactive: bool) -> Build:
+        state.order.interactive = interactive
+        state.build.status, state.build.error = "queued", None
+        await self._enqueue(state)
+        return state.build
 
     def _delivery(self, state: State) -> Delivery:
         result = state.build
@@ -184,7 +250,7 @@ class Builds:
             else nullcontext(checkout) as seen
         ):
             toolchain = toolchain_for(order, await seen.names(), checks_for(order, seen))
-        if missing := await self._environments.missing(toolchain):
+        if missing := await self._toolchains.missing(toolchain):
             raise Unavailable(missing)
         result.lang = toolchain.language
         return state
@@ -212,9 +278,11 @@ class Builds:
             raise Conflict("That build never started, so there is nothing to copy. Start without a copy.")
         return Origin(str((await self._delivery(first).revision()).history.directory), first.base_commit)
 
-    async def _enqueue(self, state: State) -> None:
+    def _require_room(self) -> None:
         if len(self._tasks) >= MOST_WAITING:
             raise Busy(f"{MOST_WAITING} builds are waiting. Try again later, or cancel some.")
+
+    async def _enqueue(self, state: State) -> None:
         journal, stop = Journal(self.store, state), asyncio.get_running_loop().create_future()
         crew = Crew(self._switchboard, journal, await self.store.steps(state.build.id))
         runner = Runner(crew, journal, self._delivery(state), self._environments, Turn(self._processor))
@@ -267,3 +335,22 @@ class Builds:
             self.store.unstored[result.id] = journal.state
             return False
         return True
+
+
+def _taken_over(state: State, newest_first: list[State]) -> str | None:
+    if state.build.repo or not state.build.is_over:
+        return None
+    later = takewhile(lambda other: other.build.id != state.build.id, newest_first)
+    rivals = (
+        other for other in later if (other.build.project, other.build.repo) == (state.build.project, None)
+    )
+    if any(other.applied_commit or not other.build.is_over for other in rivals):
+        return f"A later build has taken {state.build.project} over. Start a new one."
+    return None
+
+
+def _advised(state: State, obstacle: str | None) -> Build:
+    """Both depend on what has happened since the build ended, so neither is stored."""
+    build = state.build.model_copy(update={"obstacle": obstacle})
+    build.next_steps = next_steps(build, state.order)
+    return build

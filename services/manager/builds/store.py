@@ -25,6 +25,8 @@ class State(BaseModel):
     snapshot_commit: str | None = None
     base_commit: str | None = None
     last_commit: str | None = None
+    # The best version when the user last changed its tests, from which it then goes on.
+    draft_commit: str | None = None
     # The one whose change is in the working tree, and the one that the branch was made from.
     applied_commit: str | None = None
     branched_commit: str | None = None
@@ -88,9 +90,12 @@ class Store:
         )
         transaction.on_commit.append(lambda: self.unstored.pop(build.id, None))
         if build.is_over and not build.is_resumable:
-            transaction.execute("DELETE FROM build_steps WHERE build_id = ?", [build.id])
-            steps = self._unmasked / build.id / "steps"
-            transaction.on_commit.append(lambda: shutil.rmtree(steps, ignore_errors=True))
+            self.drop_steps(transaction, build.id)
+
+    def drop_steps(self, transaction: Transaction, build_id: str) -> None:
+        transaction.execute("DELETE FROM build_steps WHERE build_id = ?", [build_id])
+        steps = self._unmasked / build_id / "steps"
+        transaction.on_commit.append(lambda: shutil.rmtree(steps, ignore_errors=True))
 
     async def steps(self, build_id: str) -> dict[str, Completion]:
         rows = await self.record.rows(
@@ -125,7 +130,8 @@ class Store:
         if (safe := without_secrets(whole)) == whole:
             file.unlink(missing_ok=True)
             return whole
-        if not file.exists():
+        if _whole(file, safe) != whole:
+            file.unlink(missing_ok=True)
             create_private(file, whole.model_dump_json())
         return safe
 

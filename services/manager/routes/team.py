@@ -1,6 +1,7 @@
 """The team's status, warnings and reinstatement."""
 
 import asyncio
+import shlex
 from typing import Literal
 
 from fastapi import APIRouter, Depends, Request
@@ -27,6 +28,7 @@ class ManagerStatus(Wire):
     downloading: bool | None = Field(None, description="A command on this machine is fetching a model.")
     recordings_error: str | None = None
     home: str
+    command: str | None = Field(None, description="What it was started with, where that is not `homecrew`.")
 
 
 class TeamStatus(Wire):
@@ -40,6 +42,7 @@ class TeamStatus(Wire):
 def router(manager: Manager) -> APIRouter:
     routes, operator = APIRouter(tags=["team"]), [Depends(operator_only)]
     roster, strikes = manager.roster, manager.strikes
+    command = manager.settings.environ.get("HOMECREW_COMMAND")
 
     @routes.get("/status", dependencies=operator, response_model_exclude_none=True)
     async def status() -> TeamStatus:
@@ -52,6 +55,7 @@ def router(manager: Manager) -> APIRouter:
             downloading=is_downloading(manager.settings.cache_dir) or None,
             recordings_error=manager.mirror.problem,
             home=str(manager.settings.home),
+            command=command and shlex.quote(command),
         )
         return TeamStatus(
             manager=own,

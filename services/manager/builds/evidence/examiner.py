@@ -150,9 +150,7 @@ class Examiner:
         work, suite, tree = self._work, self.suite, version.tree
         if not (suite.before.cases or work.given_tests or self.flaky):
             if work.order.fix:
-                version.doubts.append(
-                    "No tests were found, so there is nothing to fix. Name a command with --check."
-                )
+                version.doubts.append("No tests were found, so there is nothing to fix.")
             return
         # The judge is the one that the owner left, so that no change to it earns a pass.
         tree = tree.with_files(dict.fromkeys(work.new_tests(tree)))

@@ -49,7 +49,7 @@ class Suite:
             needs = "; ".join(list(dict.fromkeys(case.needs or "" for case in lacking))[:5])
             raise BrokenEnvironment(
                 f"The tests fail for what this machine lacks, not for the code: {needs}. "
-                "Install that where the tests find it, or leave those tests out with --check."
+                "Install that where the tests find it, or give a check command that leaves them out."
             )
 
     @cached_property

@@ -141,5 +141,6 @@ def _evidence(version: Version) -> Outcome:
     known = {"examples": "Its few examples pass", "starts": "It starts"}.get(basis, "It compiles")
     if version.count("user_tests") and not examples:
         known = "No test fails without the change"
-    advice = "Give a .steps file with --test." if version.controls else "Give examples, or --test."
-    return Outcome("unverified", basis, f"{known}, which is too little to trust. {advice}")
+    return Outcome(
+        "unverified", basis, f"{known}, which is too little to trust. It needs a test of what it does."
+    )

@@ -13,7 +13,7 @@ from services.manager.builds.repository.settings import SETTINGS_FOLDER
 from shared.builds import Change, File
 from shared.errors import Failed, NotFound
 
-LONGEST_PATCH = 200_000
+LONGEST_PATCH = 1_000_000
 # Python's own table, which no file or registry of the machine changes.
 _TYPES = mimetypes.MimeTypes()
 
@@ -70,7 +70,7 @@ class Revision:
         ]
 
     async def zipped(self) -> bytes:
-        if not self.commit:
+        if not self._after:
             raise NotFound("That build has written nothing. There is nothing to download.")
         return await asyncio.to_thread(self._zipped)
 

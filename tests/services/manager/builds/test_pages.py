@@ -65,7 +65,7 @@ async def test_a_planned_script_is_not_written_for_a_page_that_has_its_own(team)
     team.says(plan=[planned("index.html", "app.js")], code=[page(GREETS)])
     build = await team.build("A web page that greets.", rounds=1)
     assert len(team.asked["code"]) == 1
-    assert build["summary"].endswith("Give a .steps file with --test.")
+    assert build["nextSteps"][0]["action"] == "add_test"
 
 
 async def test_a_style_sheet_comes_last_and_keeps_its_whole_rules_when_it_runs_on(team):

@@ -8,8 +8,8 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import expect
 
-from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, fenced, streamed
-from tests.crew import until
+from tests.building import DOUBLE, RIGHT, USER_TEST, WRONG, Builder, calling, fenced, repository, streamed
+from tests.crew import RUDE, until
 from tests.scripted_ollama import text_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -161,13 +161,20 @@ async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_f
     await expect(comparison.locator("tr.added")).to_contain_text("return 2 * n")
 
 
-async def test_a_request_needs_no_project_name_and_advice_names_no_option(page, team):
+async def test_a_request_needs_no_project_name_and_gets_a_test_afterwards(page, team):
     team.says(code=[fenced(RIGHT)])
     await page.visit("/builds")
     await page.get_by_role("textbox", name="Request").fill("Write double(n) in twice.py.")
     await button(page, "Run Generate alone").click()
-    await expect(outcome(page)).to_contain_text("Give examples, or your own tests.")
+    await expect(outcome(page)).to_contain_text("It needs a test of what it does.")
     assert (team.folder("project") / "twice.py").read_text() == RIGHT
+
+    await button(page, "Add a test").click()
+    await page.get_by_label("Test", exact=True).fill(USER_TEST)
+    await button(page, "Save and check").click()
+    await expect(outcome(page)).to_contain_text("Your tests pass.")
+    await button(page, "Edit test_mine.py").click()
+    await expect(page.get_by_label("Test", exact=True)).to_have_value(USER_TEST)
 
 
 async def test_a_refused_order_says_why_and_is_kept_through_a_reload(page, team):
@@ -180,3 +187,36 @@ async def test_a_refused_order_says_why_and_is_kept_through_a_reload(page, team)
     await expect(page.locator(".order-actions").get_by_role("alert")).to_contain_text("differs only by case")
     await page.reload()
     await expect(page.get_by_role("textbox", name="Request")).to_have_value(DOUBLE)
+
+    await page.get_by_label("Project", exact=True).fill("other")
+    await page.get_by_role("textbox", name="Request").fill(RUDE)
+    await button(page, "Build").click()
+    await expect(outcome(page)).to_contain_text("Moderation refused the request")
+    await expect(button(page, "Download")).to_have_count(0)
+    await button(page, "Edit the request").click()
+    await expect(page.get_by_role("textbox", name="Request")).to_have_value(RUDE)
+
+
+async def test_a_repository_is_mended_after_a_question_and_the_change_is_applied_and_undone(
+    page, team, tmp_path
+):
+    repo = repository(tmp_path / "shop", {"twice.py": WRONG, "tests/test_twice.py": USER_TEST})
+    team.says(code=[*[calling("install", package="left-pad-py")] * 2, fenced(RIGHT, "twice.py")])
+    await page.visit("/builds")
+    await page.get_by_label("A repository of mine").check()
+    await page.get_by_label("Repository", exact=True).fill(str(repo))
+    await page.get_by_label("Make its failing tests pass").check()
+    await button(page, "Build").click()
+    await expect(outcome(page)).to_contain_text("Fetch the package left-pad-py?")
+    await button(page, "No").click()
+
+    await expect(outcome(page)).to_contain_text("Your tests pass.")
+    await expect(page.locator("tr.added")).to_contain_text("return 2 * n")
+    await button(page, "Apply").click()
+    await expect(outcome(page)).to_contain_text("The change is in your working tree.")
+    assert (repo / "twice.py").read_text() == RIGHT
+    await button(page, "Undo").click()
+    await expect(button(page, "Apply")).to_be_visible()
+    assert (repo / "twice.py").read_text() == WRONG
+    await button(page, "Ask for more").click()
+    await expect(page.get_by_label("Repository", exact=True)).to_have_value(str(repo))

@@ -2,7 +2,7 @@
 
 import { api, path } from "../core/api.js";
 import { useThreadLog } from "../core/log.js";
-import { html } from "../core/preact.js";
+import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link, setParams } from "../core/router.js";
 import { Button, Loaded, Tabs, Time } from "../ui/index.js";
@@ -13,6 +13,7 @@ import { Files } from "./files.js";
 import { Outcome } from "./outcome.js";
 import { RunLog } from "./runlog.js";
 import { Steps, stepsOf } from "./steps.js";
+import { Tests } from "./tests.js";
 import { Tryout } from "./tryout.js";
 import { isOver, LANGUAGES, PHASES, Status } from "./words.js";
 
@@ -21,25 +22,28 @@ const TABS = [
   { id: "steps", label: "Steps", View: Steps },
   { id: "files", label: "Files", View: Files },
   { id: "changes", label: "Changes", View: Changes },
+  { id: "tests", label: "Tests", View: Tests, fits: (build) => !build.flagged },
   { id: "preview", label: "Preview", View: Tryout, fits: (build) => build.lang === "web" },
   { id: "log", label: "Run log", View: RunLog, fits: (build) => !build.repo },
   { id: "compare", label: "Compare", View: Compare },
 ];
 
-function Actions({ build, setup }) {
-  const post = (action, body) => () => api.post(path`/builds/${build.id}/${action}`, body);
+function Actions({ build }) {
+  const post = (action) => () => api.post(path`/builds/${build.id}/${action}`);
   if (!isOver(build)) return html`<${Button} icon="stop" onClick=${post("cancel")}>Cancel<//>`;
   const download = () => api.download(path`/builds/${build.id}/zip`, `${build.project}.zip`);
+  const savePatch = () => api.download(path`/builds/${build.id}/patch`, `${build.project}.patch`);
   const next = { generate: "verify", verify: "test" }[build.phase];
+  const hasChanged = build.changed.length > 0;
+  const hasFiles = hasChanged || (!build.repo && ["verified", "unverified"].includes(build.status));
+  const isReady = build.status === "verified" && !build.applied;
   return html`<div class="row build-actions">
-    ${build.resumable && html`<${Button} kind="primary" icon="play" onClick=${post("resume", { interactive: true })}>Resume<//>`}
-    ${build.changed.length > 0 &&
-    html`<${Button} onClick=${post(build.applied ? "undo" : "apply")}>${build.applied ? "Undo" : "Apply"}<//>`}
-    ${build.headline &&
-    !build.repo &&
-    html`<${Button} disabled=${!setup} onClick=${() => goOnFrom(build, setup, next)}>${next ? `Next: ${PHASES[next]}` : "Change"}<//>
-      <${Button} icon="refresh" onClick=${() => runAgain(build)}>Run again<//>
-      <${Button} icon="download" onClick=${download}>Download<//>`}
+    ${hasChanged &&
+    html`<${Button} kind=${isReady && "primary"} onClick=${post(build.applied ? "undo" : "apply")}>${build.applied ? "Undo" : "Apply"}<//>`}
+    ${!build.flagged &&
+    html`<${Button} onClick=${() => goOnFrom(build, next)}>${next ? `Next: ${PHASES[next]}` : "Ask for more"}<//>
+      <${Button} icon="refresh" onClick=${() => runAgain(build)}>Run again<//>`}
+    ${hasFiles && html`<${Button} icon="download" onClick=${build.repo ? savePatch : download}>${build.repo ? "Patch" : "Download"}<//>`}
   </div>`;
 }
 
@@ -51,7 +55,8 @@ function Build({ build, params, others }) {
     refreshOn: (event) => event.threadId === build.id && event.kind === "build" && !setup?.prompts.generate,
   }).data;
   const tabs = TABS.filter(({ fits }) => fits?.(build) ?? true);
-  const tab = tabs.find(({ id }) => id === params.tab) ?? tabs[0];
+  const usual = build.repo && isOver(build) && build.changed.length > 0 ? "changes" : "steps";
+  const tab = tabs.find(({ id }) => id === params.tab) ?? tabs.find(({ id }) => id === usual);
   const kind = [LANGUAGES[build.lang], build.phase && `${PHASES[build.phase]} alone`].filter(Boolean).join(" · ");
   return html`<header class="row spread">
       <div class="row">
@@ -60,7 +65,7 @@ function Build({ build, params, others }) {
         <${Status} build=${build} />
         <small>${kind} · <${Time} at=${build.orderedAt} /></small>
       </div>
-      <${Actions} build=${build} setup=${setup} />
+      <${Actions} build=${build} />
     </header>
     ${build.headline &&
     html`<details class="build-request">
@@ -68,17 +73,22 @@ function Build({ build, params, others }) {
       <pre>${setup?.order.request}</pre>
       <small>In <code>${build.path}</code></small>
     </details>`}
-    <${Outcome} build=${build} steps=${steps} />
-    <${Tabs} label="This build" tabs=${tabs} value=${tab.id} onChange=${(id) => setParams({ tab: id })} />
-    <div class="stack" role="tabpanel" aria-label=${tab.label}>
-      <${tab.View} build=${build} setup=${setup} log=${log} steps=${steps} params=${params} others=${others} />
+    <div class=${classes("build-body", tab.id === "changes" && "has-evidence-beside")}>
+      <${Outcome} build=${build} steps=${steps} />
+      <div class="stack">
+        <${Tabs} label="This build" tabs=${tabs} value=${tab.id} onChange=${(id) => setParams({ tab: id })} />
+        <div class="stack" role="tabpanel" aria-label=${tab.label}>
+          <${tab.View} build=${build} setup=${setup} log=${log} steps=${steps} params=${params} others=${others} />
+        </div>
+      </div>
     </div>`;
 }
 
 /** `id` may also be a project's name, which stands for its latest build. */
 export function BuildPage({ id, params, others }) {
   const resource = useResource(path`/builds/${id}`, {
-    refreshOn: (event) => event.kind === "build" && [event.threadId, event.data.project].includes(id),
+    // Another build of its project may take that over.
+    refreshOn: ({ kind, threadId, data }) => kind === "build" && (threadId === id || [id, resource.data?.project].includes(data.project)),
   });
   return html`<article class="stack">
     <${Loaded} resource=${resource}>

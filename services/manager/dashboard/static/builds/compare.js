@@ -6,7 +6,7 @@ import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link, setParams } from "../core/router.js";
 import { useTeam } from "../core/team.js";
-import { Button, Diff, Empty, Loaded, Notice, withoutOptions } from "../ui/index.js";
+import { Button, Diff, Empty, Loaded, Notice } from "../ui/index.js";
 import { runAgain } from "./draft.js";
 import { contentAt, fileAddress, LARGEST_SHOWN } from "./files.js";
 import { BASES, capital, figuresOf, isOver, PHASES, Status } from "./words.js";
@@ -25,6 +25,8 @@ const CHECKS = {
 };
 
 const nameOf = (build) => `${build.project}, ${when(build.orderedAt)}`;
+// A review is its words. Of the other checks, the output is on each build's own page.
+const findingOf = ({ kind, summary, output }) => (kind === "review" ? `${summary}\n${output}`.trim() : summary);
 const keysOf = (objects) => [...new Set(objects.flatMap(Object.keys))];
 
 /** The two builds' setups, and the text of each file that either has written. */
@@ -55,7 +57,7 @@ function Table({ builds, setups }) {
   const ranOn = ({ models }, stage) =>
     models.filter((part) => part.stage === stage).map(({ agent, model }) => `${model} (${team.nameOf(agent)})`).join("\n");
   const columns = builds.map((build, side) => ({
-    Outcome: withoutOptions(build.summary),
+    Outcome: [build.summary, build.error].filter(Boolean).join(" "),
     "Rests on": isOver(build) && capital(BASES[build.restsOn]),
     Phases: PHASES[build.phase] ?? "All",
     "Test files": Object.keys(setups[side].order.tests).join(", "),
@@ -63,7 +65,7 @@ function Table({ builds, setups }) {
     ...Object.fromEntries(Object.entries(STAGES).map(([stage, label]) => [`${label} ran on`, ranOn(build, stage)])),
     ...figuresOf(build),
     Models: false,
-    ...Object.fromEntries(build.checks.map((check) => [CHECKS[check.kind], check.summary])),
+    ...Object.fromEntries(build.checks.map((check) => [CHECKS[check.kind], findingOf(check)])),
   }));
   const rows = keysOf(columns).filter((name) => columns.some((column) => column[name]));
   return html`<table class="comparison">

@@ -6,11 +6,12 @@ import { useResource } from "../core/resource.js";
 import { go, link } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { Button, ErrorState, Field, Notice } from "../ui/index.js";
-import { change, draft, forget, freeName, isBlank, isProjectName } from "./draft.js";
+import { change, clear, draft, forget, freeName, isBlank, isProjectName, orderKey, orderOf } from "./draft.js";
 import { isProgram } from "./files.js";
 import { ImpactNotice, isAccepted } from "./impact.js";
 import { Options } from "./options.js";
 import { Phases } from "./phases.js";
+import { PlaceChoice, ProjectFields, RepositoryFields } from "./place.js";
 import { LANGUAGES } from "./words.js";
 
 function ReadyRequests({ projects }) {
@@ -38,25 +39,31 @@ function SecondRun({ of }) {
   <//>`;
 }
 
+function placeholderFor({ repo, fix }, exists) {
+  if (repo !== undefined) return fix ? "What you know of the fault, if anything" : "What should change?";
+  return exists ? "What should change? A phase alone needs no new request." : "What should the team build?";
+}
+
 export function OrderForm({ phase }) {
   const order = useStore(draft);
   const [form, isBusy] = [useRef(), useRef(false)];
   const [{ error, isSending }, setOutcome] = useState({});
   const projects = useResource("/projects", { refreshOn: (event) => event.kind === "build" }).data ?? [];
-  const [exists, unnamed] = [projects.includes(order.project), freeName("project", projects)];
+  const isRepository = order.repo !== undefined;
+  const [exists, unnamed] = [!isRepository && projects.includes(order.project), freeName("project", projects)];
   const copied = useResource(order.startFrom ? path`/builds/${order.startFrom}/files` : null).data;
-  const hasCode = copied?.some((file) => file.change !== "added" && isProgram(file)) || (exists && !order.fresh);
+  const hasCode = isRepository || copied?.some((file) => file.change !== "added" && isProgram(file)) || (exists && !order.fresh);
 
   async function send(alone) {
     // A phase alone may go on the project's latest request.
-    form.current.elements.request.required = !(alone && exists);
+    form.current.elements.request.required = !(alone && exists) && !(isRepository && order.fix);
     if (isBusy.current || !form.current.reportValidity()) return;
     isBusy.current = true;
     try {
-      const sent = { ...order, project: order.project || unnamed, phase: alone, interactive: true };
+      const sent = { ...orderOf(order, unnamed), phase: alone };
       setOutcome({ isSending: true });
-      if (!(await isAccepted(sent))) return setOutcome({});
-      const build = await api.post("/builds", sent);
+      if (!isRepository && !(await isAccepted(sent))) return setOutcome({});
+      const build = await api.post("/builds", sent, { headers: { "Idempotency-Key": orderKey.get() } });
       go(link(["builds", build.id]));
       forget();
     } catch (failure) {
@@ -66,8 +73,8 @@ export function OrderForm({ phase }) {
       isBusy.current = false;
     }
   }
-  function clear() {
-    forget();
+  async function startOver() {
+    await clear();
     setOutcome({});
     form.current.elements.request.focus();
   }
@@ -80,57 +87,38 @@ export function OrderForm({ phase }) {
   return html`<form class="stack" ref=${form} novalidate onSubmit=${submit} onKeyDown=${submitOnControlEnter}>
     <div class="row spread">
       <h1>${exists ? `Change ${order.project}` : "New build"}</h1>
-      <${ReadyRequests} projects=${projects} />
+      ${!isRepository && html`<${ReadyRequests} projects=${projects} />`}
     </div>
     <section class="card stack">
+      <${PlaceChoice} order=${order} />
       <${Field} label="Request" hint="Examples such as slug('A b') == 'a-b' become checks that the code must pass.">
         <textarea
           name="request"
           class="growing"
           rows="5"
-          placeholder=${exists ? "What should change? A phase alone needs no new request." : "What should the team build?"}
+          placeholder=${placeholderFor(order, exists)}
           value=${order.request}
           onInput=${(event) => change({ request: event.target.value })}
         />
       <//>
-      <div class="field-pair">
-        <${Field} label="Project">
-          <input
-            list="projects"
-            pattern="[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}"
-            title="Up to 64 letters, digits, dots, hyphens and underscores"
-            placeholder=${unnamed}
-            autocomplete="off"
-            autocapitalize="none"
-            spellcheck=${false}
-            value=${order.project}
-            onInput=${(event) => change({ project: event.target.value.trimStart().replaceAll(" ", "-") })}
-          />
-        <//>
-        <datalist id="projects">${projects.map((name) => html`<option value=${name} />`)}</datalist>
-        <${Field} label="Language">
-          <select value=${order.lang ?? ""} onChange=${(event) => change({ lang: event.target.value || undefined })}>
-            <option value="">Work it out</option>
-            ${Object.entries(LANGUAGES).map(([lang, label]) => html`<option value=${lang}>${label}</option>`)}
-          </select>
-        <//>
-      </div>
+      ${isRepository ? html`<${RepositoryFields} order=${order} />` : html`<${ProjectFields} order=${order} projects=${projects} unnamed=${unnamed} />`}
       <${Options} order=${order} exists=${exists} />
-      ${order.startFrom && html`<${SecondRun} of=${order.startFrom} />`}
+      ${!isRepository && order.startFrom && html`<${SecondRun} of=${order.startFrom} />`}
       ${exists && !order.startFrom && html`<${ImpactNotice} key=${order.project} order=${order} />`}
       <div class="order-actions stack">
         ${error && html`<${ErrorState} error=${error} />`}
         <div class="row end">
-          ${!isBlank(order) && html`<${Button} kind="quiet" onClick=${clear}>Clear<//>`}
+          ${!isBlank(order) && html`<${Button} kind="quiet" onClick=${startOver}>Clear<//>`}
           <button class="button primary" aria-busy=${Boolean(isSending)}>${isSending ? "Starting…" : "Build"}</button>
         </div>
       </div>
     </section>
-    <${Phases}
-      order=${{ ...order, project: isProjectName(order.project) ? order.project : unnamed }}
+    ${(!isRepository || order.repo.trim()) &&
+    html`<${Phases}
+      order=${orderOf({ ...order, project: isProjectName(order.project) ? order.project : "" }, unnamed)}
       hasCode=${hasCode}
       phase=${phase}
       onRun=${send}
-    />
+    />`}
   </form>`;
 }

@@ -27,8 +27,8 @@ export function Options({ order, exists }) {
   return html`<details class="order-options">
     <summary>Your own tests, and limits${tests.length > 0 && ` (${count(tests.length, "test file")})`}</summary>
     <div class="stack">
-      <${Field} label="Test files" hint="pytest, JUnit 5 or .steps. They decide the outcome, and the team cannot change them.">
-        <input type="file" multiple accept=".py,.java,.steps" onChange=${addTests} />
+      <${Field} label="Test files" hint="They decide the outcome, and the team cannot change them. You can also write one when the build is over.">
+        <input type="file" multiple onChange=${addTests} />
       <//>
       ${tests.length > 0 &&
       html`<div class="row">

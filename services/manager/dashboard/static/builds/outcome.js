@@ -6,6 +6,7 @@ import { useStore } from "../core/store.js";
 import { useTeam } from "../core/team.js";
 import { Advice, Avatar, Facts, Notice } from "../ui/index.js";
 import { Checks } from "./checks.js";
+import { NextSteps } from "./next.js";
 import { Answered, Question } from "./question.js";
 import { BASES, figuresOf, isOver, TONES } from "./words.js";
 
@@ -27,6 +28,12 @@ function Progress({ build, steps }) {
     html`<pre class="build-draft" aria-hidden="true">${lines.slice(-LINES_SHOWN).join("\n")}</pre>`}`;
 }
 
+function Whereabouts({ build: { changed, applied, branch, repo } }) {
+  if (!changed.length || (applied && !repo)) return null;
+  const where = applied ? "The change is in your working tree." : "Your files are as they were until you apply the change.";
+  return html`<p class="muted">${where}${branch && html` Its branch is <code>${branch}</code>.`}</p>`;
+}
+
 function Verdict({ build }) {
   const isJudged = ["verified", "unverified", "failed"].includes(build.status) && build.checks.length > 0;
   return html`<div>
@@ -35,7 +42,10 @@ function Verdict({ build }) {
     </div>
     ${build.error &&
     html`<${Notice} tone=${build.status === "failed" ? "bad" : undefined}><${Advice} text=${build.error} /><//>`}
+    <${NextSteps} build=${build} />
     <${Checks} checks=${build.checks} basis=${isJudged && build.restsOn} opensFaults />
+    ${build.places.length > 0 && html`<p class="muted">The fault is probably in: <span class="mono">${build.places.join(", ")}</span></p>`}
+    <${Whereabouts} build=${build} />
     <${Answered} build=${build} />
     ${build.report && html`<p class="muted plain">The Overseer's view, which decides nothing: ${build.report}</p>`}`;
 }

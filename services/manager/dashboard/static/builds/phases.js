@@ -1,12 +1,10 @@
 // A tab for each phase: who does it, its system prompt, the briefing that it would get, and running it alone.
 
-import { api, path } from "../core/api.js";
 import { number } from "../core/format.js";
-import { classes, html } from "../core/preact.js";
-import { useResource } from "../core/resource.js";
-import { setParams } from "../core/router.js";
+import { classes, html, useState } from "../core/preact.js";
+import { link, setParams } from "../core/router.js";
 import { useTeam } from "../core/team.js";
-import { Advice, Button, Field, Loaded, Prompt, Tabs } from "../ui/index.js";
+import { Button, Field, Loaded, Prompt, Tabs } from "../ui/index.js";
 import { changeEntry } from "./draft.js";
 import { usePosted } from "./posted.js";
 import { PHASES } from "./words.js";
@@ -16,9 +14,6 @@ const ABOUT = {
   verify: "Reads the code and its output, and approves or asks for changes.",
   test: "Writes tests once. If they fail, only the program may change.",
 };
-const OTHER_MODEL =
-  "Get it with `homecrew models pull NAME`, stop the team, and start it again with `HOMECREW_MODEL=NAME homecrew up`. " +
-  "A member's own setting, such as `LLAMA3_MODEL` for CodeCrafter, changes that member alone. This form stays as it is.";
 
 function PromptField({ name, label, hint, order, defaults }) {
   const usual = defaults.prompts[name];
@@ -47,15 +42,16 @@ function AgentField({ phase, order, defaults }) {
       )}
     </select>
   <//>
-  <details class="order-options">
-    <summary>Try a model that is not listed</summary>
-    <p class="muted"><${Advice} text=${OTHER_MODEL} /></p>
-  </details>`;
+  <small><a href=${link(["team"])}>Give a member another model</a>. This form stays as it is.</small>`;
 }
 
 function Briefing({ order, lack }) {
-  const preview = usePosted("/builds/preview", lack ? null : order);
+  // A repository's briefing takes a run of its tests, so it is made only on request, for the order as it then stands.
+  const [asked, setAsked] = useState();
+  const isWanted = !order.repo || asked === JSON.stringify(order);
+  const preview = usePosted("/builds/preview", lack || !isWanted ? null : order);
   const { nameOf } = useTeam();
+  if (!isWanted) return html`<div><${Button} small onClick=${() => setAsked(JSON.stringify(order))}>Run the tests and show the briefing<//></div>`;
   const shown = ({ agent, prompt }) =>
     html`<div class=${classes("briefing", preview.isStale && "stale")} tabindex="0">
         <${Prompt} prompt=${{ turns: prompt.turns.filter((turn) => turn.role !== "system") }} />
@@ -67,18 +63,10 @@ function Briefing({ order, lack }) {
   </section>`;
 }
 
-/** A second run is a copy, and so has the prompts that the first one's project had. */
-async function defaultsFor({ project, startFrom }) {
-  const defaults = await api.get(path`/projects/${project}/defaults`);
-  if (!startFrom) return defaults;
-  const first = await api.get(path`/builds/${startFrom}/setup`);
-  const own = Object.entries(first.prompts).filter(([name]) => !(name in first.order.prompts));
-  return { ...defaults, prompts: { ...defaults.prompts, ...Object.fromEntries(own) } };
-}
-
 export function Phases({ order, hasCode, phase: wanted, onRun }) {
   const phase = Object.hasOwn(PHASES, wanted) ? wanted : "generate";
-  const defaults = useResource(`${order.project} ${order.startFrom}`, { keep: true, load: () => defaultsFor(order) });
+  const { project, repo, startFrom } = order;
+  const defaults = usePosted("/builds/defaults", { project, repo, startFrom, fix: true });
   const needsCode = phase !== "generate" && !hasCode;
   const lack = needsCode
     ? "The briefing holds the project's code, so it can be shown once there is some."
@@ -90,7 +78,7 @@ export function Phases({ order, hasCode, phase: wanted, onRun }) {
     <div class="stack" role="tabpanel" aria-label=${PHASES[phase]} key=${phase}>
       <div class="row spread">
         <p class="muted">${ABOUT[phase]}</p>
-        <${Button} icon="play" disabled=${needsCode} onClick=${() => onRun(phase)}>Run ${PHASES[phase]} alone<//>
+        <${Button} icon="play" disabled=${needsCode || order.fix} onClick=${() => onRun(phase)}>Run ${PHASES[phase]} alone<//>
       </div>
       <${Loaded} resource=${defaults}>
         ${(data) => html`<${AgentField} phase=${phase} order=${order} defaults=${data} />
@@ -98,7 +86,7 @@ export function Phases({ order, hasCode, phase: wanted, onRun }) {
           ${phase === "verify" &&
           html`<${PromptField} name="house_rules" label="House rules" hint="Rules for the reviewer to hold the code to." order=${order} defaults=${data} />`}`}
       <//>
-      <${Briefing} order=${{ ...order, phase }} lack=${lack} />
+      <${Briefing} order=${{ ...order, phase: order.fix ? undefined : phase }} lack=${lack} />
     </div>
   </section>`;
 }

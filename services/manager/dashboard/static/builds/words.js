@@ -40,7 +40,8 @@ export function figuresOf(build) {
 }
 
 /** "Round test 2: ..." is "Tests 2". */
-export const roundName = ({ text }) => text.replace(/^Round (\w+) (\d+).*/s, (_, phase, n) => `${PHASES[phase]} ${n}`);
+export const roundName = ({ text }) =>
+  text.replace(/^Round (\w+) (\d+).*/s, (_, phase, n) => (phase in PHASES ? `${PHASES[phase]} ${n}` : "With the new tests"));
 
 /** For `refreshOn`: the events after which a build's files may be different. */
 export const changesFiles = (build) => (event) =>

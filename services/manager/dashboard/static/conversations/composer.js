@@ -1,11 +1,11 @@
-import { api, path } from "../core/api.js";
+import { api, newId, path } from "../core/api.js";
 import { live } from "../core/events.js";
 import { html, useLayoutEffect, useRef } from "../core/preact.js";
 import { useStore } from "../core/store.js";
 import { useTeam } from "../core/team.js";
 import { troublesOf } from "../core/troubles.js";
 import { Button, ErrorState, Trouble } from "../ui/index.js";
-import { forms, newId, outbox, setForm } from "./outbox.js";
+import { forms, outbox, setForm } from "./outbox.js";
 
 const KINDS = { query: "Question", request: "Request", propose: "Proposal", inform: "Information" };
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches;

@@ -17,8 +17,6 @@ addEventListener("pagehide", () => {
 /** Messages on their way: { message, after, stop }. `after` is the thread's last event before it. */
 export const outbox = store([]);
 
-export const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-
 export function setForm(threadId, changes) {
   forms.set(new Map(forms.get()).set(threadId, { ...forms.get().get(threadId), ...changes }));
 }

@@ -1,11 +1,12 @@
 // The page on which a new thread begins.
 
+import { newId } from "../core/api.js";
 import { html, useLayoutEffect } from "../core/preact.js";
 import { go, link } from "../core/router.js";
 import { useTeam } from "../core/team.js";
 import { Avatar, Button } from "../ui/index.js";
 import { Composer } from "./composer.js";
-import { newId, send, setForm } from "./outbox.js";
+import { send, setForm } from "./outbox.js";
 
 const NEW = "new";
 const IDEAS = [

@@ -24,6 +24,9 @@ export function unlock(token) {
 
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
+// `crypto.randomUUID` is only there on localhost and HTTPS.
+export const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+
 /** A template tag that keeps each value inside its own part of the address: path`/threads/${id}`. */
 export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
@@ -57,6 +60,7 @@ export const api = {
   get: (address, options) => request("GET", address, options).then(json),
   text: (address, options) => request("GET", address, options).then((response) => response.text()),
   post: (address, body, options) => request("POST", address, { ...options, body }).then(json),
+  put: (address, body, options) => request("PUT", address, { ...options, body }).then(json),
   delete: (address, options) => request("DELETE", address, options).then(json),
 
   /** A plain link could not carry the token. */

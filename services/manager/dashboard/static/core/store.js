@@ -19,6 +19,13 @@ export function store(value) {
   };
 }
 
+/** A store of JSON that outlasts a reload, in this tab. */
+export function kept(key, initial) {
+  const source = store(JSON.parse(sessionStorage.getItem(key)) ?? initial);
+  addEventListener("pagehide", () => sessionStorage.setItem(key, JSON.stringify(source.get())));
+  return source;
+}
+
 export function useStore(source) {
   const [, setSeen] = useState(source.get());
   useLayoutEffect(() => {

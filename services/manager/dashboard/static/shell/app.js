@@ -7,6 +7,7 @@ import { link, route } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { status } from "../core/team.js";
 import { troublesOf } from "../core/troubles.js";
+import { Advice } from "../ui/advice.js";
 import { Badge, Button } from "../ui/controls.js";
 import { Confirmation } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
@@ -15,6 +16,7 @@ import { Toasts } from "../ui/toasts.js";
 import { ThemeButton } from "./theme.js";
 import { Unlock } from "./unlock.js";
 
+const AWAY = "The manager is away. This page goes on when it is back: `homecrew up`";
 // Each view is loaded at first use from its folder's view.js, which exports it under its title.
 const VIEWS = new Map(
   Object.entries({ team: "Team", conversations: "Conversations", builds: "Builds", moderation: "Moderation" }),
@@ -74,7 +76,7 @@ export function App() {
     </header>
     <div role="status">
       ${state === "lost" && !isLocked &&
-      html`<p class="banner">The manager is away. This page goes on when it is back: <code>homecrew up</code></p>`}
+      html`<p class="banner"><${Advice} text=${AWAY} /></p>`}
     </div>
     <main ref=${main} tabindex="-1"><${Content} view=${view} parts=${parts} params=${params} /></main>
     <${Confirmation} />

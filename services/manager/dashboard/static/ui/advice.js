@@ -1,11 +1,10 @@
 import { html } from "../core/preact.js";
+import { useStore } from "../core/store.js";
+import { status } from "../core/team.js";
 
-const OPTIONS = { test: "your own tests", "max-tokens": "the limit", "max-seconds": "the limit" };
-
-/** The manager's advice may end with one of the command line's options, which a form does not have. */
-export const withoutOptions = (text) =>
-  text.replace(/(?<=, or (?:raise )?)--(test|max-tokens|max-seconds)(?=\.)/g, (_, option) => OPTIONS[option]);
-
-/** One of the manager's texts, with the commands that it puts between backticks set as code. */
-export const Advice = ({ text }) =>
-  withoutOptions(text).split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+/** One of the manager's texts. The commands between its backticks are set as code, as this user can type them. */
+export function Advice({ text }) {
+  const command = useStore(status)?.manager.command ?? "homecrew";
+  const code = (part) => html`<code>${part.replace(/^homecrew(?= )/, () => command)}</code>`;
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? code(part) : part));
+}

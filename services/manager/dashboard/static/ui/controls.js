@@ -3,6 +3,8 @@ import { classes, html, useState } from "../core/preact.js";
 import { Icon } from "./icons.js";
 import { toast } from "./toasts.js";
 
+let lastClicked;
+
 /**
  * `kind` is "primary", "danger" or "quiet". With `href` it is a link. `label` names one that has only an icon.
  * While an async `onClick` runs it takes no more clicks, and a failure shows as a toast.
@@ -10,7 +12,10 @@ import { toast } from "./toasts.js";
 export function Button({ kind, small, icon, label, href, onClick, children, class: extra, ...rest }) {
   const [isBusy, setBusy] = useState(false);
   async function click(event) {
-    if (isBusy) return;
+    // The second click of a double click must not land on the button that the first has put in its place.
+    const isStray = event.detail > 1 && event.currentTarget.textContent !== lastClicked;
+    if (isBusy || isStray) return;
+    lastClicked = event.currentTarget.textContent;
     setBusy(true);
     try {
       await onClick?.(event);

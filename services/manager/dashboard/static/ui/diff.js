@@ -1,8 +1,8 @@
-import { html, useEffect, useState } from "../core/preact.js";
+import { html, useLayoutEffect, useRef, useState } from "../core/preact.js";
 import { ErrorState } from "./states.js";
 
 const KINDS = { "+": "added", "-": "removed", "\\": "remark" };
-const MOST_LINES = 3000;
+const ROWS_AT_ONCE = 100;
 
 async function filesOf({ patch, before, after, name }) {
   await import("../vendor/diff/diff.min.js");
@@ -23,23 +23,31 @@ function rowsOf({ oldStart, newStart, lines }) {
   }));
 }
 
+/** Rows are drawn as they come near the screen, since thousands at once would hold the page up. */
+function Rows({ rows, isFirst }) {
+  const [[isNear, setNear], body] = [useState(isFirst), useRef()];
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((seen) => seen.some((one) => one.isIntersecting) && setNear(true), { scrollMargin: "600px" });
+    observer.observe(body.current);
+    return () => observer.disconnect();
+  }, []);
+  const row = ({ kind, old, now, line }) => html`<tr class=${kind}><td>${old}</td><td>${now}</td><td>${line}</td></tr>`;
+  return html`<tbody ref=${body}>${isNear ? rows.map(row) : html`<tr style=${{ height: `${rows.length}lh` }}><td colspan="3" /></tr>`}</tbody>`;
+}
+
 function File({ file }) {
   const name = [file.newFileName, file.oldFileName].find((one) => one && one !== "/dev/null") ?? "";
   const gap = { kind: "remark", line: "⋯" };
   const rows = file.hunks.flatMap((hunk, index) => [...(index ? [gap] : []), ...rowsOf(hunk)]);
   const total = (kind) => rows.filter((row) => row.kind === kind).length;
-  const rest = rows.length > MOST_LINES ? [{ kind: "remark", line: `${rows.length - MOST_LINES} more lines` }] : [];
+  const starts = Array.from({ length: Math.ceil(rows.length / ROWS_AT_ONCE) }, (_, index) => index * ROWS_AT_ONCE);
   return html`<details class="diff" open>
     <summary>
       <code>${name.replace(/^[ab]\//, "")}</code>
       <span class="added">+${total("added")}</span><span class="removed">−${total("removed")}</span>
     </summary>
     <div tabindex="0">
-      <table>
-        ${[...rows.slice(0, MOST_LINES), ...rest].map(
-          ({ kind, old, now, line }) => html`<tr class=${kind}><td>${old}</td><td>${now}</td><td>${line}</td></tr>`,
-        )}
-      </table>
+      <table>${starts.map((start) => html`<${Rows} isFirst=${!start} rows=${rows.slice(start, start + ROWS_AT_ONCE)} />`)}</table>
     </div>
   </details>`;
 }
@@ -47,7 +55,7 @@ function File({ file }) {
 /** Shows a unified `patch` of any number of files, or how the text `before` became `after` in the file `name`. */
 export function Diff({ patch, before = "", after = "", name = "" }) {
   const [{ files, error }, setResult] = useState({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     filesOf({ patch, before, after, name }).then(
       (found) => setResult({ files: found }),
       (failure) => setResult({ error: failure }),

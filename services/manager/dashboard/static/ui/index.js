@@ -1,4 +1,4 @@
-export { Advice, withoutOptions } from "./advice.js";
+export { Advice } from "./advice.js";
 export { Code, Output } from "./code.js";
 export { Badge, Button, CopyButton, Facts, Field, Time } from "./controls.js";
 export { confirm, Dialog } from "./dialog.js";
