@@ -1,7 +1,9 @@
 import pytest
+import pytest_asyncio
 from hypothesis import settings
 
-from tests.crew import Crew
+from tests.building import Builder
+from tests.crew import Crew, shared_crew
 from tests.scripted_ollama import ScriptedOllama
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -43,3 +45,18 @@ async def idle_crew(tmp_path, ollama):
 @pytest.fixture
 async def crew(idle_crew):
     return await idle_crew.start()
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def module_crew(tmp_path_factory):
+    """One team for a whole module, whose tests are marked `on_module_crew`. Its model can call tools."""
+    models = {"tiny:latest": {"capabilities": ["completion", "tools"]}}
+    async with shared_crew(tmp_path_factory.mktemp("home"), models) as crew:
+        await Builder(crew).needs("python")
+        yield crew
+
+
+@pytest.fixture
+def module_team(module_crew):
+    """That team, with a script of this test's own."""
+    return Builder(module_crew)

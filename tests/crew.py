@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import pytest
 
 from services.agents import app as agent_app
 from services.manager import app as manager_app
@@ -23,6 +24,8 @@ from tests.scripted_ollama import ScriptedOllama
 
 MEMBERS = ("manager", "agent-mistral", "agent-llama3", "agent-phi3", "agent-qwen")
 RUDE = "You fucking idiot, this is shit."
+HOMECREW = Path(sys.executable).with_name("homecrew")
+on_module_crew = pytest.mark.asyncio(loop_scope="module")
 
 
 def _ports():
@@ -143,7 +146,7 @@ class Crew:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("HOMECREW")}
         process = await asyncio.create_subprocess_exec(
             *self.prefix,
-            Path(sys.executable).with_name("homecrew"),
+            HOMECREW,
             *arguments,
             env=inherited | self.environ,
             cwd=self.home,

@@ -14,10 +14,9 @@ from services.manager.doors.chat.tools import before_calls
 from shared.models.chat import Turn
 from shared.speaking.script import size_of
 from tests.building import calling
-from tests.crew import RUDE, shared_crew
+from tests.crew import RUDE, on_module_crew, shared_crew
 from tests.scripted_ollama import chunk, last_chunk, natively, text_of
 
-on_shared_team = pytest.mark.asyncio(loop_scope="module")
 NATIVE, PLAIN = "agent-llama3", "agent-qwen"
 PARAMETERS = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
 READ = {
@@ -61,7 +60,7 @@ async def streamed(chat, gate, **fields):
         return (await stream.get_final_completion()).choices[0]
 
 
-@on_shared_team
+@on_module_crew
 async def test_calls_go_to_the_caller_and_their_results_to_the_model_in_one_thread(crew, chat):
     calls = [("read", {"path": f"{name}.py"}) for name in "abcde"]
     crew.ollama.say(natively(*calls), "All five are fine.")
@@ -92,7 +91,7 @@ async def test_calls_go_to_the_caller_and_their_results_to_the_model_in_one_thre
     assert senders == ["user.system", "user.system", "user", NATIVE, *["user.tool"] * 5, NATIVE]
 
 
-@on_shared_team
+@on_module_crew
 @pytest.mark.parametrize("model", [NATIVE, PLAIN])
 async def test_a_stream_brings_the_words_early_and_the_call_as_a_call(crew, chat, model):
     gate = asyncio.Event()
@@ -109,7 +108,7 @@ async def test_a_stream_brings_the_words_early_and_the_call_as_a_call(crew, chat
     assert ("Read a file." in text_of(crew.ollama.chats[-1])) == (model == PLAIN)
 
 
-@on_shared_team
+@on_module_crew
 async def test_code_that_is_no_call_arrives_whole(crew, chat):
     gate, text = asyncio.Event(), 'Like this:\n```json\n{"name": "shop", "version": 1}\n```\nDone.'
     crew.ollama.say([chunk(text[:11]), gate, chunk(text[11:]), last_chunk()])
@@ -117,7 +116,7 @@ async def test_code_that_is_no_call_arrives_whole(crew, chat):
     assert (choice.message.content, choice.finish_reason) == (text, "stop")
 
 
-@on_shared_team
+@on_module_crew
 async def test_the_caller_can_demand_limit_and_forbid_calls(crew, chat):
     def ask(**fields):
         return chat.create(model=NATIVE, messages=asked("What is here?"), tools=TOOLS, **fields)
@@ -133,7 +132,7 @@ async def test_the_caller_can_demand_limit_and_forbid_calls(crew, chat):
         await ask(tool_choice="required")
 
 
-@on_shared_team
+@on_module_crew
 async def test_descriptions_and_calls_are_moderated(crew, chat):
     rude = {"type": "function", "function": {"name": "shout", "description": RUDE}}
     with pytest.raises(BadRequestError, match="In `tools`: Moderation refused"):
@@ -144,7 +143,7 @@ async def test_descriptions_and_calls_are_moderated(crew, chat):
     assert await crew.warnings(NATIVE) == 1
 
 
-@on_shared_team
+@on_module_crew
 async def test_what_cannot_be_called_is_refused_by_name(chat):
     broken = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "ls", "arguments": "{"}}]}
     for fields, cause in [
