@@ -14,6 +14,7 @@ from shared.datafiles import read_toml
 from shared.errors import HomecrewError
 from shared.text import one_line
 
+TOOL_SERVERS = "mcp.toml"
 _MEMBER = "manager|agent-(?:mistral|llama3|phi3|qwen)"
 _ENV_NAME = re.compile(r"^[ \t]*(#?)[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*[=:]", re.MULTILINE)
 _ONLY_OURS = re.compile(r"HOME?CREW.*|AGENT_(MISTRAL|LLAMA3|PHI3|QWEN)_(PORT|SERVER|SERVER_KEY)")
@@ -47,6 +48,10 @@ def is_own_checkout(folder: Path) -> bool:
             is_running = Path(__file__).resolve().is_relative_to(folder.resolve() / "shared")
             return is_running or not _tracked(folder, [folder / ".env", folder / "personas"])
     return False
+
+
+def is_tracked(path: Path) -> bool:
+    return bool(_tracked(path.parent, [path]))
 
 
 @cache  # A command loads its settings more than once.

@@ -13,6 +13,7 @@ from services.manager.builds.evidence.version import Version
 from services.manager.builds.journal import Journal
 from services.manager.builds.questions import Questions
 from services.manager.builds.repository.tree import Tree
+from services.manager.builds.tools.servers import ToolServers
 from shared.builds import Call, Check
 from shared.errors import ContextOverflow
 from shared.models.chat import Completion, Prompt, ToolCall, Turn, estimate_tokens
@@ -34,6 +35,7 @@ class Job:
     environment: Environment
     prompts: Prompts
     examiner: Examiner
+    servers: ToolServers
     # Takes the owner's private values out of a program's output.
     redact: Callable[[str], str]
     best: Version

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import PurePosixPath
 
 from services.manager.builds import edits
@@ -29,6 +29,7 @@ from services.manager.builds.repository.project import Project
 from services.manager.builds.repository.settings import SETTINGS_FOLDER, settings_of
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.store import State
+from services.manager.builds.tools.servers import ToolServers
 from shared.builds import Order
 from shared.errors import InvalidInput
 
@@ -111,9 +112,10 @@ async def open_job(
     )
     private = {path: content for path, content in private.items() if path not in base}
     redact, prompts = await redactor(private, base), Prompts(checkout.folder, order.prompts)
-    async with environments.open(
-        toolchain, owner=checkout.folder, private=private, checks=checks
-    ) as environment:
+    async with (
+        aclosing(ToolServers(environments.settings, journal, questions, redact)) as servers,
+        environments.open(toolchain, owner=checkout.folder, private=private, checks=checks) as environment,
+    ):
         yield Job(
             work,
             crew,
@@ -122,6 +124,7 @@ async def open_job(
             environment,
             prompts,
             Examiner(work, environment, redact),
+            servers,
             redact,
             Version(base),
             draft=await _draft(state, base),

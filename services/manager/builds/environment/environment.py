@@ -31,6 +31,7 @@ from services.manager.builds.repository.copy import Copy
 from services.manager.builds.repository.tree import Tree
 from shared.errors import Failed, HomecrewError
 from shared.settings import Settings
+from shared.tracing import span
 
 DRIVERS = {"commands": Driver, "python": Python, "java": Java, "node": Node, "web": Web}
 RUN_SECONDS = 10.0
@@ -65,7 +66,8 @@ class Environment:
 
     async def test(self, tree: Tree, only: Sequence[str] = (), seconds: float | None = None) -> Tested:
         async with self._at(tree):
-            result = await run_suite(self._driver, self._copy, self._checks, tree, only, seconds)
+            with span("run tests"):
+                result = await run_suite(self._driver, self._copy, self._checks, tree, only, seconds)
         self._has_worked |= result.passed > 0 and not tree.changes
         if self._has_worked or result.passed or not (problem := machine_fault(result, self._driver)):
             return result
@@ -171,7 +173,7 @@ class Environments:
         self, settings: Settings, turn: Turn = nullcontext, confinement: Confinement | None = None
     ) -> None:
         self.confinement = confinement or Confinement([settings.home, Path.home(), Path(".env")], turn=turn)
-        self._settings = settings
+        self.settings = settings
         self._programs: dict[str, Path] = {}
         self._working: set[str] = set()
 
@@ -201,7 +203,7 @@ class Environments:
             used = next((one for one, form in forms if any(form in check.split() for check in checks)), OTHER)
         async with scratch_folder(wait=False) as scratch:
             bench = Bench(
-                used, self._settings, self.confinement, scratch, self._programs, owner and owner.resolve()
+                used, self.settings, self.confinement, scratch, self._programs, owner and owner.resolve()
             )
             await bench.find_programs()
             copy = Copy(scratch.project, scratch.root / "index", private)

@@ -72,7 +72,8 @@ class Review:
         is_partial = "[...]" in diff or not all(
             text.rstrip() in prompt.turns[-1].content for text in files.values()
         )
-        is_offered = is_partial or job.steers.get(job.crew.agent_for("generate"), False)
+        steers = job.steers.get(job.crew.agent_for("generate"), False)
+        is_offered = is_partial or steers or job.servers.serves(agent)
         talk = Conversation(
             job, agent, "Review the code.", prompt, Toolbox(job, tree, READERS_TOOLS), is_offered
         )

@@ -33,6 +33,8 @@ class Conversation:
         job, idle = self._job, 0
         facts = await job.crew.facts(self._agent)
         self.toolbox.tokens = facts.context // 5
+        if self._is_offered:
+            self.toolbox.added = await job.servers.tools_for(self._agent)
         if self._is_offered and "tools" in facts.capabilities:
             self.prompt.tools = self.toolbox.specifications
         elif self._is_offered and not self._turn:

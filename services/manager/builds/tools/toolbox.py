@@ -1,4 +1,4 @@
-"""The tools that an agent may call on its draft. Nothing here touches the owner's folder."""
+"""The tools that an agent may call on its draft. None of its own touches the owner's folder."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -13,9 +13,11 @@ from services.manager.builds.evidence.suite import failures
 from services.manager.builds.job import Job
 from services.manager.builds.repository.outline import outline
 from services.manager.builds.repository.tree import Tree
+from services.manager.builds.tools.servers import ServerTool
 from shared.errors import Failed, InvalidInput, Unavailable
 from shared.models.chat import ToolCall
 from shared.text import printable
+from shared.tracing import capture, tool_span
 
 COMMAND_SECONDS = 300
 MOST_NAMES_LISTED = 200
@@ -54,15 +56,21 @@ class Toolbox:
     def __init__(self, job: Job, tree: Tree, names: Collection[str]) -> None:
         self._job = job
         self.tree = tree
-        self.names = names
+        self._own = names
+        # Those of the operator's MCP servers, by name.
+        self.added: dict[str, ServerTool] = {}
         # The longest result. The conversation sets it from the model's context.
         self.tokens = 1000
+
+    @property
+    def names(self) -> list[str]:
+        return [*self._own, *self.added]
 
     @property
     def specifications(self) -> list[dict[str, Any]]:
         """For models that call tools natively."""
         found = []
-        for name in self.names:
+        for name in self._own:
             purpose, given = _TOOLS[name][0], _TOOLS[name][1].split()
             kinds = {
                 one.rstrip("?"): {"type": "integer" if one in ("start?", "end?") else "string"}
@@ -73,16 +81,19 @@ class Toolbox:
                 "properties": kinds,
                 "required": [one for one in given if one in kinds],
             }
-            found.append(
-                {"type": "function", "function": {"name": name, "description": purpose, "parameters": schema}}
-            )
-        return found
+            found.append((name, purpose, schema))
+        found += [(tool.name, tool.description, tool.parameters) for tool in self.added.values()]
+        return [
+            {"type": "function", "function": {"name": name, "description": purpose, "parameters": schema}}
+            for name, purpose, schema in found
+        ]
 
     @property
     def signatures(self) -> list[str]:
         """For models that call tools in text. Code is better written in fences, so the editing tools go unsaid."""
-        names = (name for name in self.names if name not in ("edit_file", "write_file"))
-        return [f"{name}({', '.join(_TOOLS[name][1].split())})" for name in names]
+        names = (name for name in self._own if name not in ("edit_file", "write_file"))
+        own = [f"{name}({', '.join(_TOOLS[name][1].split())})" for name in names]
+        return own + [tool.signature for tool in self.added.values()]
 
     async def use(self, calls: Sequence[ToolCall]) -> list[str]:
         """One reply's edits apply together or not at all."""
@@ -104,6 +115,15 @@ class Toolbox:
     async def _use(self, call: ToolCall) -> str:
         if call.name not in self.names:
             return f"There is no such tool. Tools: {', '.join(self.names)}."
+        with tool_span(call.name) as span:
+            added = self.added.get(call.name)
+            result = await (self._job.servers.call(added, call.arguments) if added else self._use_own(call))
+            capture(
+                span, {"tool.call.arguments": call.arguments, "tool.call.result": cut(result, self.tokens)}
+            )
+        return result
+
+    async def _use_own(self, call: ToolCall) -> str:
         try:
             given = Arguments.model_validate(
                 {name: one for name, one in call.arguments.items() if one is not None}
