@@ -33,7 +33,9 @@ def tls_context() -> ssl.SSLContext:
 
 def request_for(method: str, url: str, json: str | bytes | None, headers: Mapping[str, str]) -> httpx.Request:
     """For the calls on a message's path. A client's `build_request` takes several times as long."""
-    headers = {"content-type": "application/json", **headers}
+    from opentelemetry.propagate import inject  # The command line seldom needs it.
+
+    inject(headers := {"content-type": "application/json", **headers})
     timeout = {"connect": CONNECT_TIMEOUT}
     return httpx.Request(method, _parsed(url), content=json, headers=headers, extensions={"timeout": timeout})
 

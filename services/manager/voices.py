@@ -11,6 +11,7 @@ from shared.messages import Delivery, Reply
 from shared.models.chat import ModelFacts, OnText
 from shared.personas import MANAGER
 from shared.speaking.speaker import Speaker
+from shared.tracing import agent_span
 
 
 class Voices:
@@ -29,6 +30,10 @@ class Voices:
         return await (self._overseer if member_id == MANAGER else self._link(member_id)).facts()
 
     async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
+        with agent_span(delivery.recipient, delivery.thread_id):
+            return await self._reply(delivery, on_text)
+
+    async def _reply(self, delivery: Delivery, on_text: OnText | None) -> Reply:
         member_id = delivery.recipient
         try:
             facts = await self.facts(member_id)

@@ -53,6 +53,7 @@ class Loaded(BaseModel):
 
 
 class Engine(OpenAICompatible):
+    _provider = "llama.cpp"
     _advice = Advice(
         name="the built-in engine",
         kind="the built-in engine",

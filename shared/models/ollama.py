@@ -82,6 +82,7 @@ class _Chunk(BaseModel):
 
 
 class Ollama(StreamingServer):
+    _provider = "ollama"
     _advice = Advice(
         name="Ollama",
         kind="Ollama",

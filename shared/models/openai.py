@@ -47,6 +47,7 @@ class _OneSample(Failed):
 
 
 class OpenAICompatible(StreamingServer):
+    _provider = "openai_compatible"
     _advice = Advice(
         name="the model server",
         kind="an OpenAI-compatible server",

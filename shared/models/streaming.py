@@ -13,6 +13,7 @@ from shared.models.connection import Connection
 from shared.models.cuts import was_cut
 from shared.models.sample import Cost, Ending, Piece, Sample
 from shared.settings import Settings
+from shared.tracing import chat_span, note_completion
 
 THINKING_TOKENS = 2048
 # No real text averages more characters a token. It bounds a server that ignores the token limit.
@@ -22,6 +23,9 @@ _GRACE = 400
 
 
 class StreamingServer(Connection):
+    # What a trace calls this kind of server.
+    _provider: str
+
     def __init__(self, url: str, http: httpx.AsyncClient, settings: Settings, key: str | None = None) -> None:
         super().__init__(url, http, settings, key)
         # The models that think although they are asked not to.
@@ -41,6 +45,11 @@ class StreamingServer(Connection):
         return self._facts[name]
 
     async def chat(self, name: str, prompt: Prompt, on_text: OnText | None = None) -> Completion:
+        with chat_span(self._provider, name, prompt) as span:
+            note_completion(span, prompt, completion := await self._chat(name, prompt, on_text))
+        return completion
+
+    async def _chat(self, name: str, prompt: Prompt, on_text: OnText | None) -> Completion:
         """Ask for an answer without thinking; a model that thinks anyway gets room for it, and one more try."""
         facts = await self.facts(name)
         if sum(len(turn.content) for turn in prompt.turns) > facts.context * 8:

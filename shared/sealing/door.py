@@ -46,12 +46,13 @@ class Door:
             return
         self._remember(call)
         path, _, query = call.body.path.partition("?")
+        tracing = [header for header in scope["headers"] if header[0] in (b"traceparent", b"tracestate")]
         inner = {
             "method": call.body.method,
             "path": unquote(path),
             "raw_path": path.encode(),
             "query_string": query.encode(),
-            "headers": [(KEY_HEADER.encode(), self._pairing.keys[peers[call.sender]].encode())],
+            "headers": [(KEY_HEADER.encode(), self._pairing.keys[peers[call.sender]].encode()), *tracing],
         }
         opened = starting_with({"type": "http.request", "body": call.body.content.encode()}, receive)
         await self._app({**scope, **inner}, opened, self._sealing(call, send))

@@ -38,6 +38,8 @@ def new_app(settings: Settings, me: Persona, keys: Mapping[str, str]) -> FastAPI
         version=version("homecrew"),
         responses={statuses: {"model": Problem, "description": text} for statuses, text in _FAILURES.items()},
         swagger_ui_parameters={"validatorUrl": None},
+        # Work begins with a POST. The rest is polling, and may have a search or a key in its address.
+        telemetry={"exclude": lambda scope: scope.get("method") != "POST", "operation_spans": False},
     )
     app.state.requests = Requests()
     app.add_middleware(Guard, settings=settings, me=me, keys=keys)

@@ -23,6 +23,7 @@ from shared.settings import Settings
 from shared.signals import stop_signals
 from shared.text import printable
 from shared.web.headers import BoundedHeaders
+from shared.web.traces import exporting
 
 
 class _Server(uvicorn.Server):
@@ -117,7 +118,7 @@ def run_service(
             if parent:
                 loop.remove_reader(parent.sentinel)
 
-    with listen(settings, me) as listener:
+    with listen(settings, me) as listener, exporting(settings, me.id):
         try:
             uvloop.run(main(listener))
         except OSError as error:

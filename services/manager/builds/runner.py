@@ -21,6 +21,7 @@ from shared.builds import FIX, Status
 from shared.errors import HomecrewError
 from shared.moderation.secrets import mask
 from shared.text import one_line
+from shared.tracing import workflow_span
 
 log = logging.getLogger(__name__)
 LONGEST_HEADLINE = 200
@@ -50,8 +51,9 @@ class Runner:
         state.build.status = "running"
         try:
             async with self.turn.limited_to(state.order.max_seconds):
-                self._job = await self._open()
-                await build(self._job)
+                with workflow_span("build", state.build.id):
+                    self._job = await self._open()
+                    await build(self._job)
         except TimeoutError:
             state.build.error = "The limit on time was reached. Resume the build to give it as long again."
         except (Stopped, HomecrewError) as error:

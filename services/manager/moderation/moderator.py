@@ -17,6 +17,7 @@ from shared.moderation.spelling import legible
 from shared.moderation.verdict import HELD, MENTIONED, Verdict, excused, tolerated
 from shared.moderation.words import WordList
 from shared.settings import Settings
+from shared.tracing import span
 
 # Up to here, reading a text takes less time than handing it to a thread.
 _SHORT = 2000
@@ -64,7 +65,9 @@ class Moderator:
 
         A layer that is down is named in `skipped`.
         """
-        verdict = await self._check(text, given, start, judge)
+        with span("moderate") as checking:
+            verdict = await self._check(text, given, start, judge)
+            checking.set_attribute("homecrew.flagged", verdict.flagged)
         if (
             verdict.strike
             and (remarks := await asyncio.to_thread(without_rendition, text, given)) is not None

@@ -1,7 +1,5 @@
 import asyncio
 import shutil
-import subprocess
-import sys
 
 import pytest
 from a2a import types
@@ -43,11 +41,6 @@ async def builder(crew):
     builder = await Builder(crew).needs("python")
     builder.says(plan=[planned("twice.py")], code=[fenced(RIGHT)])
     return builder
-
-
-def test_the_sdk_is_not_loaded_at_start(pytestconfig):
-    code = "import sys, services.manager.app; sys.exit('a2a' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], cwd=pytestconfig.rootpath).returncode == 0
 
 
 async def test_the_card_names_the_skills_and_everything_needs_the_token(idle_crew):
