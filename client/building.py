@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import ExitStack, aclosing, suppress
+from contextlib import ExitStack
 from typing import Any
 from urllib.parse import quote
 
@@ -10,11 +10,12 @@ from rich.console import Console
 from rich.text import Text
 
 from client.api import Api
+from client.following import started, step_of
 from client.questions import put, show_question
 from client.repository import current_repository
 from client.terminal import as_invoked, err, out
-from shared.builds import Build, Question, ready_requests
-from shared.errors import HomecrewError, InvalidInput, Unavailable
+from shared.builds import Build, Note, ready_requests
+from shared.errors import InvalidInput
 from shared.text import one_line, printable, quoted
 
 LINES_SHOWN = 60
@@ -72,34 +73,24 @@ async def see_through(api: Api, order: dict[str, Any], *, apply: bool, shows_pat
 
 async def follow(api: Api, path: str, body: dict[str, Any], consoles: Sequence[Console]) -> Build:
     """Start or resume a build, and tell its progress until it is over. Ctrl-C cancels it."""
-    after = (await api.get("/log", limit=1))["lastEventId"]
-    build = Build.model_validate(await api.post(path, body))
-    asking = ExitStack()
+    asking, known_id = ExitStack(), ""
+
+    async def show(build_id: str, note: Note) -> None:
+        nonlocal known_id
+        known_id = build_id
+        asking.close()  # Whatever comes next, the question is no longer open.
+        if note.question:
+            asking.callback(asyncio.create_task(put(api, build_id, note.question)).cancel)
+            return
+        for console in consoles:
+            console.print(Text(one_line(step_of(api, note)), "dim" if note.agent else ""))
+
     try:
-        async with aclosing(api.events("/events", after=after)) as events:
-            async for event in events:
-                if event["kind"] != "build" or event["threadId"] != build.id:
-                    continue
-                asking.close()  # Whatever comes next, the question is no longer open.
-                if question := event["data"].get("question"):
-                    asking.callback(
-                        asyncio.create_task(put(api, build.id, Question.model_validate(question))).cancel
-                    )
-                    continue
-                if event["data"]["status"] not in ("queued", "running"):
-                    return Build.model_validate(await api.get(f"/builds/{build.id}"))
-                agent, _, task = event["data"]["text"].partition(": ")
-                text = f"{member.name}: {task}" if (member := api.team.find(agent)) else event["data"]["text"]
-                for console in consoles:
-                    console.print(Text(one_line(text), "dim" if member else ""))
+        with asking:
+            return await started(api, path, body, show)
     except asyncio.CancelledError:
-        with suppress(HomecrewError):
-            await api.post(f"/builds/{build.id}/cancel")
-        err.print(as_invoked(f"Cancelled. Go on with: homecrew builds resume {build.id}"))
+        err.print(as_invoked(f"Cancelled. Go on with: homecrew builds resume {known_id}".rstrip()))
         raise
-    finally:
-        asking.close()
-    raise Unavailable(f"The manager stopped. Go on with: homecrew builds resume {build.id}")
 
 
 def show_patch(patch: bytes, console: Console, most: int | None = None) -> None:
