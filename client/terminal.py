@@ -9,6 +9,9 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.text import Text
+
+from shared.text import one_line
 
 # Markup is off, so text from users and models cannot style or link anything. Style with rich.text.Text.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -27,6 +30,12 @@ def as_invoked(advice: str) -> str:
 def print_json(value: object) -> None:
     # ASCII escapes keep control codes out of the terminal.
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def print_error(error: Exception, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"error": str(error)})
+    err.print(Text.assemble(("Error: ", "bold red"), as_invoked(one_line(str(error)))))
 
 
 def text_argument(words: list[str]) -> str:

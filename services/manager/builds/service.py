@@ -93,7 +93,7 @@ class Builds:
 
     async def defaults(self, order: Order, *, is_local: bool) -> Defaults:
         """A copy has the prompts that its original's project had."""
-        prompts = Prompts((await self._checkout(order, is_local)).folder).system.model_dump()
+        prompts = Prompts((await self.checkout_for(order, is_local)).folder).system.model_dump()
         if order.start_from:
             first = await self.store.get(order.start_from)
             self.check_listed(first.build.repo, is_local)
@@ -229,7 +229,7 @@ class Builds:
         )
 
     async def _new(self, order: Order, is_local: bool) -> State:
-        checkout = await self._checkout(order, is_local)
+        checkout = await self.checkout_for(order, is_local)
         repo = str(checkout.folder) if order.repo else None
         first = await self.store.get(order.start_from) if order.start_from else None
         earlier = [state for state in await self.store.latest(repo or order.project) if state.base_commit]
@@ -255,7 +255,7 @@ class Builds:
         result.lang = toolchain.language
         return state
 
-    async def _checkout(self, order: Order, is_local: bool) -> Checkout:
+    async def checkout_for(self, order: Order, is_local: bool) -> Checkout:
         if order.project:
             (project := Project(self.root / order.project)).check()
             return project

@@ -1,0 +1,71 @@
+"""What the repository's own tests say of a change."""
+
+import re
+from pathlib import PurePosixPath
+
+from services.manager.builds.environment.results import Case, Tested
+from services.manager.builds.evidence.suite import counted, source_of
+from services.manager.builds.job import Job
+from services.manager.builds.repository.words import identifiers
+from services.manager.reviews.excerpts import Excerpt, function_at
+from services.manager.reviews.revisions import Difference
+from shared.builds import Check
+from shared.reviews import Finding, Proof
+
+MOST_FINDINGS = 10
+_PLACE = re.compile(r"(?<![\w./-])([\w./-]++):(\d{1,9})")
+
+
+async def check(
+    job: Job, difference: Difference, tested: Tested, excerpts: list[Excerpt]
+) -> tuple[Check, list[Finding]]:
+    """`tested` is the run with the change. Only if something fails there are the tests run without it."""
+    failing, was = _failed(tested), dict[str, str]()
+    if failing:
+        was = {case.id: case.status for case in (await job.examiner.test(difference.before)).cases}
+    broken = new = [case for case in failing if was.get(case.id) != "failed"]
+    if new:  # One that fails only now and then proves nothing.
+        still = {case.id for case in _failed(await job.environment.test(difference.after))}
+        broken = [case for case in new if case.id in still]
+    note = f" {len(failing) - len(new)} fail without the change too." * (len(failing) > len(new))
+    note += f" {len(new) - len(broken)} fail only at times." * (len(new) > len(broken))
+    by_place: dict[tuple[str, int], list[Case]] = {}
+    for case in broken:
+        by_place.setdefault(_place(case, difference, excerpts), []).append(case)
+    findings = [
+        Finding(
+            path=path,
+            line=line,
+            problem=f"{first.id}{f' and {len(more)} more' * bool(more)}: failing since this change.",
+            proved=True,
+            proof=Proof(test=first.id, output=first.message),
+        )
+        for (path, line), (first, *more) in list(by_place.items())[:MOST_FINDINGS]
+    ]
+    result = counted("user_tests", "Your", tested.cases, broken, note)
+    return result.model_copy(update={"ok": not broken}), findings
+
+
+def places_in(failure: str) -> set[tuple[str, int]]:
+    return {(path.removeprefix("./"), int(line)) for path, line in _PLACE.findall(failure)}
+
+
+def _failed(tested: Tested) -> list[Case]:
+    return [case for case in tested.cases if case.status == "failed"]
+
+
+def _place(case: Case, difference: Difference, excerpts: list[Excerpt]) -> tuple[str, int]:
+    """The changed line that the test and its failure have most to do with."""
+    told = f"{case.id}\n{case.message}\n{source_of(case, difference.after)}"
+    names, texts = identifiers(told), {one.path: difference.after.text(one.path) or "" for one in excerpts}
+
+    traced = places_in(case.message)
+
+    def likelihood(place: tuple[str, int]) -> tuple[bool, ...]:
+        path, line = place
+        function = function_at(path, texts[path], line)
+        is_named = bool(function and function.name in names)
+        return place in traced, is_named, path in dict(traced), PurePosixPath(path).stem in told
+
+    places = [(excerpt.path, line) for excerpt in excerpts for line in excerpt.lines]
+    return max(places, key=likelihood, default=(case.file or difference.paths[0], 1))
