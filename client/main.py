@@ -6,7 +6,6 @@ import io
 import sys
 
 import typer
-from rich.text import Text
 
 from client.commands import (
     backups,
@@ -18,13 +17,14 @@ from client.commands import (
     machines,
     models,
     moderation,
+    protocols,
+    review,
     serving,
     talk,
     threads,
 )
-from client.terminal import as_invoked, err, print_json
+from client.terminal import print_error
 from shared.errors import HomecrewError
-from shared.text import one_line
 
 app = typer.Typer(
     help="A software team of AI agents on your own machine.",
@@ -37,6 +37,7 @@ app = typer.Typer(
 for command in (
     build.fix,
     build.build,
+    review.review,
     demo.demo,
     serving.up,
     talk.ask,
@@ -51,6 +52,8 @@ for command in (
     doctor.doctor,
     machines.identity,
     machines.join,
+    protocols.acp,
+    protocols.mcp,
     serving.serve,
 ):
     app.command()(command)
@@ -105,7 +108,5 @@ def main() -> None:
     try:
         app(prog_name="homecrew")
     except (HomecrewError, OSError) as error:
-        if "--json" in sys.argv:
-            print_json({"error": str(error)})
-        err.print(Text.assemble(("Error: ", "bold red"), as_invoked(one_line(str(error)))))
+        print_error(error, as_json="--json" in sys.argv)
         sys.exit(1)

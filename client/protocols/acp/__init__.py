@@ -1,0 +1,1 @@
+"""The Agent Client Protocol: the team as the agent of an editor."""

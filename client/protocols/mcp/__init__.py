@@ -1,0 +1,1 @@
+"""The Model Context Protocol: the team as a set of tools for another assistant."""
