@@ -71,6 +71,10 @@ class Database:
         with translated(self.path):
             return list(await self._reader.execute_fetchall(sql, parameters))
 
+    async def define(self, function: Callable[[str], str]) -> None:
+        """Let statements that write call a function by its name."""
+        await self._writer.create_function(function.__name__, 1, function, deterministic=True)
+
     async def commit(self, writes: Writes) -> None:
         """Return once the writes are on disk. Those that arrive during one commit share the next."""
         stored = asyncio.get_running_loop().create_future()

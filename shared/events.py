@@ -23,7 +23,8 @@ class Event(Wire):
 
 
 def withheld(message: Message) -> Message:
-    return message.model_copy(update={"content": BLOCKED, "metadata": {"flagged": True}, "cue": None})
+    marks = {"flagged": True} | ({"replaced": True} if message.metadata.get("replaced") else {})
+    return message.model_copy(update={"content": BLOCKED, "metadata": marks, "cue": None})
 
 
 def entry_for(event: Event) -> str:
@@ -50,6 +51,7 @@ def entry_for(event: Event) -> str:
             headline = f"*** {event.kind.upper()} *** {data['agent']}"
         case "failure":
             headline, text = f"*** NOT ANSWERED *** by {data['agent']}", data["error"]
+            text += f" It had written:\n{data['partial']}" if "partial" in data else ""
         case "build":
             headline = f"build project={data['project']} status={data['status']}"
         case _:

@@ -13,6 +13,7 @@ from shared.envfile import check_names
 from shared.errors import InvalidInput, NotFound
 from shared.joined import Joined, read_joined
 from shared.models.server import is_openai_compatible
+from shared.picks import Pick, read_picks
 from shared.sealing.didkey import Did
 from shared.settings import OllamaUrl, Secret, Settings
 from shared.spellings import ANY_CASE
@@ -61,7 +62,13 @@ class Persona(PersonaFile):
     server: OllamaUrl
     server_key: Secret | None = Field(repr=False)
     address: str
-    chosen_model: str | None
+    # What its settings name, and what the operator has picked since.
+    named_model: str | None
+    picked_model: str | None
+
+    @property
+    def chosen_model(self) -> str | None:
+        return self.picked_model or self.named_model
 
     @property
     def is_elsewhere(self) -> bool:
@@ -139,7 +146,10 @@ def load_team(settings: Settings, joined: dict[str, Joined] | None = None) -> Te
         files[persona_id] = validated(PersonaFile, known | where, f"The joined agent {persona_id}")
     own = [_setting(one, end) for one in files for end in ("PORT", "SERVER", "SERVER_KEY")]
     check_names(settings.written, [MANAGER_IDENTITY, *own, *map(_model_setting, files.values())])
-    personas = {persona_id: _apply(settings, file) for persona_id, file in files.items()}
+    picks = read_picks(settings)
+    personas = {
+        persona_id: _apply(settings, file, picks.get(persona_id)) for persona_id, file in files.items()
+    }
     _check_distinct(list(personas.values()))
     manager = personas.pop(MANAGER)
     return Team(manager, dict(sorted(personas.items(), key=lambda entry: files[entry[0]].port or 65536)))
@@ -176,20 +186,21 @@ def _server(settings: Settings, file: PersonaFile) -> tuple[str, str | None]:
     return url, key
 
 
-def _apply(settings: Settings, file: PersonaFile) -> Persona:
+def _apply(settings: Settings, file: PersonaFile, pick: Pick | None) -> Persona:
     port_setting = _setting(file.id, "PORT")
     given_port = settings.environ.get(port_setting, file.port)
     if given_port is None and file.url is None:
         raise InvalidInput(f"The persona {file.id} needs a `port`, or the `url` where it already runs.")
     port = validated(_Port, {"port": given_port or 80}, port_setting).port
-    own_model = settings.environ.get(_model_setting(file))
+    named = settings.environ.get(_model_setting(file)) or settings.model
     server, server_key = _server(settings, file)
     applied: dict[str, Any] = {
         "port": port,
         "server": server,
         "server_key": server_key,
         "address": (file.url or url_for(file.id if settings.container else settings.bind, port)).rstrip("/"),
-        "chosen_model": own_model or settings.model,
+        "named_model": named,
+        "picked_model": pick.model if pick and pick.over == named else None,
     }
     if file.id == MANAGER:
         applied["identity"] = settings.environ.get(MANAGER_IDENTITY)

@@ -37,7 +37,8 @@ class AgentStatus(Wire):
     model_error: str | None = None
     warning_count: int
     max_warnings: int
-    # Only the manager gives these: whether its link is sealed, and the did:key of a joined agent.
+    # Only the manager gives these: its standing strikes, whether its link is sealed, and the did:key of a joined agent.
+    strikes: list[Strike] | None = None
     encrypted: bool | None = None
     identity: str | None = None
     error: str | None = None
@@ -60,6 +61,9 @@ class SyncRequest(Wire):
     forget: list[Id] = Field(default_factory=list)
     # The manager's policy decides, also for an agent that has another of its own.
     limit: int | None = None
+    # Phrases that the operator has allowed, and the model that they have picked for this agent.
+    allowed: list[str] = Field(default_factory=list)
+    model: str | None = None
 
 
 class SyncAnswer(Wire):

@@ -38,6 +38,8 @@ class ScriptedOllama:
         self.script = deque()
         self.default = lambda request: "That sounds fine."
         self.chats = []
+        # What can be pulled. Each pull stops half way until its event is set.
+        self.library = {}
         self.abandoned = asyncio.Event()
         self.url = None
 
@@ -51,6 +53,7 @@ class ScriptedOllama:
         app.router.add_get("/api/version", self._version)
         app.router.add_get("/api/ps", self._loaded)
         app.router.add_post("/api/show", self._show)
+        app.router.add_post("/api/pull", self._pull)
         app.router.add_post("/api/chat", self._chat)
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await runner.setup()
@@ -78,6 +81,17 @@ class ScriptedOllama:
         return web.json_response(
             {"capabilities": model.get("capabilities", ["completion"]), "model_info": info}
         )
+
+    async def _pull(self, request):
+        if (name := (await request.json())["model"]) not in self.library:
+            return web.json_response({"error": "pull model manifest: file does not exist"}, status=500)
+        response = web.StreamResponse(headers={"content-type": "application/x-ndjson"})
+        await response.prepare(request)
+        await response.write(b'{"digest": "one", "total": 8000000, "completed": 4000000}\n')
+        await self.library[name].wait()
+        self.models[name] = {}
+        await response.write(b'{"status": "success"}\n')
+        return response
 
     async def _chat(self, request):
         body = await request.json()

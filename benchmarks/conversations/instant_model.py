@@ -3,25 +3,31 @@
 import json
 import sys
 from collections import Counter
+from collections.abc import Mapping
 
 from aiohttp import web
 
-_WORDS = {
-    "message": {"role": "assistant", "content": "The plan is on track, and the tests pass."},
-    "done": False,
-}
 _END = {"done": True, "done_reason": "stop", "prompt_eval_count": 100, "eval_count": 11}
-_REPLY = f"{json.dumps(_WORDS)}\n{json.dumps(_END)}\n".encode()
 _FACTS = {"models": [{"name": "instant:latest", "size": 1}], "capabilities": ["completion"]}
 
 
-def create_app() -> web.Application:
+def _reply(text: str) -> bytes:
+    words = {"message": {"role": "assistant", "content": text}, "done": False}
+    return f"{json.dumps(words)}\n{json.dumps(_END)}\n".encode()
+
+
+_REPLY = _reply("The plan is on track, and the tests pass.")
+
+
+def create_app(answers: Mapping[str, str] = {}) -> web.Application:
+    """A prompt that holds one of the keys of `answers` gets that answer."""
     calls = Counter(chats=0)
 
     async def chat(request: web.Request) -> web.Response:
-        await request.read()
+        prompt = await request.read()
         calls["chats"] += 1
-        return web.Response(body=_REPLY, content_type="application/x-ndjson")
+        reply = next((_reply(text) for key, text in answers.items() if key.encode() in prompt), _REPLY)
+        return web.Response(body=reply, content_type="application/x-ndjson")
 
     async def facts(request: web.Request) -> web.Response:
         return web.json_response(_FACTS | calls)

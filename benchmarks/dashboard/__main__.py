@@ -27,6 +27,7 @@ SIZES = (100, 100_000)
 # The list shows a hundred at most.
 BUILDS = {100: 2, 100_000: 100}
 IDLE_SECONDS = 20
+LARGE_FILE = "```python\n{}```".format("".join(f"v{line} = {line * line % 9973}\n" for line in range(5000)))
 SEARCHES = {
     "the commonest word": "the",
     "two words": "deploy cache",
@@ -62,6 +63,8 @@ def longest_thread(home: Path) -> str:
 async def add_builds(http: httpx.AsyncClient, address: str, count: int) -> None:
     for number in range(len((await http.get(f"{address}/builds")).json()), count):
         order = {"request": ready_requests()["slug"].request, "project": f"build-{number}", "rounds": 2}
+        if number == count - 1:
+            order |= {"request": "Write large.py.", "project": "large", "phase": "generate"}
         build = (await http.post(f"{address}/builds", json=order)).raise_for_status().json()
         while build["status"] in ("queued", "running"):
             await asyncio.sleep(0.05)
@@ -99,6 +102,7 @@ async def measure(browser: Browser, address: str, thread: str, runs: int) -> dic
         "the longest thread": (f"conversations/{thread}", ".message"),
         "its flow": (f"conversations/{thread}?tab=flow", ".flow li"),
         "Builds, with one open": ("builds/build-0", ".builds:has(.build-list li) .build-steps li"),
+        "a diff of 5,000 lines": ("builds/large?tab=changes", ".builds:has(.build-list li) tr.added"),
         "Moderation": ("moderation", ".flag, .flags .empty"),
     }
     times: dict[str, list[float]] = {}
@@ -117,7 +121,7 @@ async def main(folder: Path, runs: int) -> None:
     async with (
         async_playwright() as playwright,
         await playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
-        TestServer(create_app()) as ollama,
+        TestServer(create_app({"large.py": LARGE_FILE})) as ollama,
         httpx.AsyncClient(trust_env=False) as http,
     ):
         for size in SIZES:

@@ -85,7 +85,7 @@ async def fill(settings: Settings, messages: int, *, days: int = 100, seed: int 
     async with Record.open(settings) as record, Mirror.following(record, settings):
         if record.last_event:
             raise SystemExit(f"{settings.home} has a record already. Name a new folder.")
-        filler, index = _Filler(settings, record, seed), ThreadIndex(record)
+        filler, index = _Filler(settings, record, seed), await ThreadIndex.of(record)
         while added < messages:
             async with record.transaction() as transaction:
                 for _ in range(_EXCHANGES_AT_ONCE):

@@ -61,6 +61,8 @@ async def pull_all(
                     with downloading(settings.cache_dir):
                         await _pull(ollama, name, reporter)
                 except HomecrewError as error:
+                    if len(missing) == 1 == len(wanted):
+                        raise Failed(f"Could not pull {name}. {error}") from error
                     reporter.say(str(error))
                     failed.append(name)
     if failed:

@@ -41,11 +41,16 @@ class Agent:
         self.journal = journal
         self._team = team
         self._speaker = speaker
-        self._words = words
+        self.words = words
         self._manager = manager
         self._answering = Locks()
         # The other agents that the manager last said were shut down.
         self.silenced: list[str] = []
+
+    @property
+    def is_managed_here(self) -> bool:
+        """A manager on another machine has no say in what runs on this one."""
+        return self._team.manager.identity is None
 
     async def status(self) -> AgentStatus:
         model, model_error = await self.model.status()
@@ -108,7 +113,7 @@ class Agent:
             log.debug("The manager is away: %s", error)
 
     async def _exchange(self, message: Message) -> Message:
-        verdict = self._words.check(f"{labels(message)}\n\n{message.content}")
+        verdict = self.words.check(f"{labels(message)}\n\n{message.content}")
         notes = [self._note(message, verdict)]
         if verdict.flagged:
             reply = notices.refusal(message, verdict.reason)
@@ -117,7 +122,7 @@ class Agent:
         else:
             await self.journal.add([notes.pop()])
             reply = masked((await self._speaker.reply(Delivery(**dict(masked(message))))).message())
-            verdict = self._words.check(reply.content, given=[message.content])
+            verdict = self.words.check(reply.content, given=[message.content])
             if verdict.flagged:
                 notes.append(self._note(reply, verdict))
                 reply = notices.retraction(message, verdict.reason)

@@ -89,6 +89,10 @@ def create_app(settings: Settings, agent: Agent, pairing: Pairing) -> FastAPI:
     @for_manager.post("/sync")
     async def sync(body: SyncRequest) -> SyncAnswer:
         agent.silenced, agent.journal.limit = body.silenced, body.limit or agent.journal.limit
+        if body.allowed != agent.words.also_allowed:
+            agent.words.allow(body.allowed)
+        if agent.is_managed_here:
+            agent.model.choose(body.model or agent.me.named_model)
         if body.forget:
             drafts.forget()
         return SyncAnswer(notes=await agent.journal.sync(body))

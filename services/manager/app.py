@@ -19,6 +19,7 @@ from services.manager.routes import (
     machines,
     messages,
     metrics,
+    models,
     moderation,
     record,
     team,
@@ -52,6 +53,7 @@ def create_app(manager: Manager, builds: Builds) -> FastAPI:
     for subject in (
         messages,
         team,
+        models,
         threads,
         discussions,
         events,

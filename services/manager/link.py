@@ -92,6 +92,9 @@ class Link:
             self._facts = facts, time.monotonic() + _FRESH_SECONDS
         return self._facts[0]
 
+    def forget_facts(self) -> None:
+        self._facts = None
+
     async def status(self) -> AgentStatus:
         """It may take the agent a second to ask its model server, so first it must show that it is there."""
         with self._translated():

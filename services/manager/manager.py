@@ -9,6 +9,8 @@ from services.manager.conversations.live import Live
 from services.manager.conversations.summaries import Summaries
 from services.manager.link import Link
 from services.manager.membership import Membership
+from services.manager.models.picker import Picker
+from services.manager.moderation.allowlist import AllowList
 from services.manager.moderation.moderator import Moderator
 from services.manager.recordings.deletion import Eraser
 from services.manager.recordings.messages import MessageLog
@@ -25,7 +27,6 @@ from shared.http import local_client
 from shared.models.choice import RoleModel
 from shared.models.servers import server_for
 from shared.moderation.policy import load_policy
-from shared.moderation.words import WordList
 from shared.pairing import Pairing
 from shared.personas import Team
 from shared.settings import Settings
@@ -44,9 +45,12 @@ class Manager:
     prompts: PromptLog
     mirror: Mirror
     moderator: Moderator
+    allowed: AllowList
     strikes: Strikes
     roster: Roster
     model: RoleModel
+    judge_model: RoleModel
+    picker: Picker
     scheduler: Scheduler
     usage: Usage
     script: Script
@@ -65,7 +69,7 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
         mirror = await stack.enter_async_context(Mirror.following(record, settings))
         messages, prompts = MessageLog(record, team), PromptLog(record)
 
-        index = ThreadIndex(record)
+        index = await ThreadIndex.of(record)
         stack.push_async_callback(index.close)
 
         scheduler, usage, server = Scheduler(settings, team, http), Usage(), server_for(me, http, settings)
@@ -78,16 +82,19 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
 
         pairing, links = Pairing(settings, me, http), dict[str, Link]()
         strikes = await Strikes.load(record, team, policy)
-        words = WordList(policy)
+        words = moderator.words
+        allowed = await AllowList.load(record, words)
         roster = Roster(team, links, pairing, strikes, record, messages, words)
         membership = Membership(settings, team, pairing, roster, strikes, scheduler, words)
         stack.push_async_callback(membership.aclose)
+        picker = Picker(settings, team, http, model, roster, record)
+        stack.push_async_callback(picker.cancel)
         eraser = Eraser(team, record, messages, prompts, index, mirror, roster.sync)
         await stack.enter_async_context(eraser.resumed())
         script = Script(team)
         live = Live()
         voices = Voices(Speaker(me, script, model, settings), links, scheduler, usage, live)
-        summaries = Summaries(settings, script, voices, moderator, record, messages)
+        summaries = Summaries(settings, script, voices, moderator, record, messages, prompts)
         switchboard = Switchboard(
             team,
             record,
@@ -112,9 +119,12 @@ async def open_manager(settings: Settings, team: Team) -> AsyncIterator[Manager]
             prompts=prompts,
             mirror=mirror,
             moderator=moderator,
+            allowed=allowed,
             strikes=strikes,
             roster=roster,
             model=model,
+            judge_model=judge_model,
+            picker=picker,
             scheduler=scheduler,
             usage=usage,
             script=script,

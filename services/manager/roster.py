@@ -8,7 +8,7 @@ from services.manager.hearsay import Hearsay
 from services.manager.link import Link
 from services.manager.recordings.messages import MessageLog
 from services.manager.recordings.record import Record
-from services.manager.strikes import Strikes
+from services.manager.strikes import Strikes, weighed
 from shared.errors import Conflict, HomecrewError, NotFound, TimedOut, Unavailable
 from shared.joined import Joined
 from shared.locks import Locks
@@ -37,6 +37,7 @@ class Roster:
     ) -> None:
         self.hearsay = Hearsay(words)
         self.links = links
+        self._words = words
         self._pairing = pairing
         self._team = team
         self._strikes = strikes
@@ -76,6 +77,7 @@ class Roster:
             model_error=model_error,
             warning_count=self._strikes.count(agent.id),
             max_warnings=self._strikes.limits[agent.id],
+            strikes=self._strikes.of(agent.id) or None,
             encrypted=self._pairing.is_sealed(agent),
             identity=agent.identity,
             error=error,
@@ -98,6 +100,14 @@ class Roster:
         async with self._record.transaction() as transaction:
             transaction.event("joined" if entry else "removed", {"agent": agent_id} | where)
 
+    async def tell_of_model(self, agent_id: str) -> None:
+        await self.sync(agent_id)
+        if link := self.links.get(agent_id):
+            link.forget_facts()
+
+    async def sync_all(self) -> None:
+        await asyncio.gather(*map(self.sync, list(self.links)))
+
     async def sync(self, agent_id: str) -> None:
         """Tell an agent its strikes and record its notes. One that is away gets this when it returns."""
         if agent_id not in self.links:
@@ -116,6 +126,8 @@ class Roster:
                         ],
                         forget=forget,
                         limit=self._strikes.limits[agent_id],
+                        allowed=self._words.also_allowed,
+                        model=self._team.agents.get(agent_id, agent).picked_model,
                     )
                     notes = (await link.sync(request)).notes
                     forget = await self._messages.to_forget(agent_id, done=forget)
@@ -147,6 +159,7 @@ class Roster:
                 message = None
         except Conflict:  # The caller gave it an id that another message has.
             message = message and message.model_copy(update={"id": note.id})
+            strike = strike and strike.model_copy(update={"message_id": note.id})
             if await self._messages.row(note.id):
                 message = None
         if strike and await self._record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike.id]):
@@ -154,6 +167,9 @@ class Roster:
         # The record says whose word it is.
         posted_by = agent_id if agent.is_elsewhere or (message and message.sender == agent_id) else OPERATOR
         verdict = note.verdict
+        if message and verdict and verdict.strike:
+            verdict = await weighed(self._record, message, verdict)
+            strike = strike if verdict.strike else None
         is_answer = message and message.sender == agent_id and not (verdict and verdict.flagged)
         if message and is_answer and agent.is_elsewhere:
             # It has passed the word list only, so it must not become the answer to a message from here.

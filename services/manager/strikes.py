@@ -8,6 +8,8 @@ from services.manager.recordings.record import Record, Transaction
 from shared.errors import InvalidInput
 from shared.messages import Message, now
 from shared.moderation.policy import Policy
+from shared.moderation.secrets import mask
+from shared.moderation.verdict import Verdict, forgiven
 from shared.personas import Persona, Team
 from shared.standing import Strike
 
@@ -21,6 +23,16 @@ async def was_given(record: Record, strike_id: str) -> bool:
     return bool(await record.rows("SELECT 1 FROM strikes WHERE id = ?", [strike_id]))
 
 
+async def weighed(record: Record, message: Message, verdict: Verdict) -> Verdict:
+    """With no strike if a flag of the same text, or of the same passage, was overturned."""
+    if not verdict.strike:
+        return verdict
+    # A listed word may have been harmless where it stood, and not be here.
+    passage = None if verdict.layer == "wordlist" else verdict.passage
+    sql = "SELECT 1 FROM messages WHERE flagged AND overturned_at NOT NULL AND (content = ? OR passage = ?) LIMIT 1"
+    return forgiven(verdict) if await record.rows(sql, [mask(message.content), passage]) else verdict
+
+
 class Strikes:
     """Counts change in memory as a transaction is put together, so that racing strikes are counted in order."""
 
@@ -31,8 +43,8 @@ class Strikes:
             )
         self._policy = policy
         self.limits: dict[str, int] = {}
-        # Per agent: the id of each standing strike, and the message that earned it.
-        self._standing: dict[str, dict[str, str | None]] = {}
+        # Per agent, its standing strikes by id.
+        self._standing: dict[str, dict[str, Strike]] = {}
         self._reinstated: dict[str, datetime] = {}
         for agent in team.agents.values():
             self.admit(agent)
@@ -40,8 +52,10 @@ class Strikes:
     @classmethod
     async def load(cls, record: Record, team: Team, policy: Policy) -> Self:
         strikes = cls(team, policy)
-        for row in await record.rows("SELECT id, agent, message_id FROM strikes WHERE cleared_at IS NULL"):
-            strikes._standing.setdefault(row["agent"], {})[row["id"]] = row["message_id"]
+        for row in await record.rows(
+            "SELECT id, agent, reason, message_id, at FROM strikes WHERE cleared_at IS NULL ORDER BY rowid"
+        ):
+            strikes._standing.setdefault(row["agent"], {})[row["id"]] = Strike(**row)
         for row in await record.rows("SELECT agent, at FROM reinstatements"):
             strikes._reinstated[row["agent"]] = datetime.fromisoformat(row["at"])
         return strikes
@@ -53,6 +67,13 @@ class Strikes:
 
     def ids(self, agent: str) -> list[str]:
         return list(self._standing[agent])
+
+    def of(self, agent: str) -> list[Strike]:
+        return list(self._standing.get(agent, {}).values())
+
+    def earned_by(self, agent: str, message_id: str) -> list[str]:
+        """The ids of the strikes that a message earned, and that still stand."""
+        return [strike.id for strike in self.of(agent) if strike.message_id == message_id]
 
     def count(self, agent: str) -> int:
         return min(len(self._standing[agent]), self.limits[agent])
@@ -66,7 +87,7 @@ class Strikes:
             return
         if agent in self._reinstated and strike.at < self._reinstated[agent]:
             return  # An agent's own note of a strike can arrive after the reinstatement that forgave it.
-        self._standing[agent][strike.id] = strike.message_id
+        self._standing[agent][strike.id] = strike
         transaction.on_failure.append(lambda: self._standing[agent].pop(strike.id, None))
         transaction.execute(
             "INSERT INTO strikes (id, agent, reason, message_id, at) VALUES (?, ?, ?, ?, ?)",
@@ -85,15 +106,10 @@ class Strikes:
         transaction.event("reinstated", {"agent": agent})
 
     def take_back(self, transaction: Transaction, agent: str, message_id: str) -> None:
-        """Clear the strike that a message earned, if it still stands."""
-        earned = [
-            strike for strike, message in self._standing.get(agent, {}).items() if message == message_id
-        ]
-        if earned:
-            self._clear(transaction, agent, earned)
+        self._clear(transaction, agent, self.earned_by(agent, message_id))
 
     def _clear(self, transaction: Transaction, agent: str, ids: list[str]) -> None:
         cleared = {strike: self._standing[agent].pop(strike) for strike in ids}
-        transaction.on_failure.append(lambda: self._standing[agent].update(cleared))
+        transaction.on_failure.append(lambda: self._standing.get(agent, {}).update(cleared))
         for strike in ids:
             transaction.execute("UPDATE strikes SET cleared_at = ? WHERE id = ?", [now().isoformat(), strike])

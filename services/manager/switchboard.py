@@ -15,7 +15,7 @@ from services.manager.recordings.prompts import PromptLog
 from services.manager.recordings.record import Record, Transaction
 from services.manager.roster import Roster
 from services.manager.scheduling.scheduler import Scheduler
-from services.manager.strikes import Strikes, step_strike_id, was_given
+from services.manager.strikes import Strikes, step_strike_id, was_given, weighed
 from services.manager.voices import Voices
 from shared import notices
 from shared.errors import HomecrewError, TooLarge, Unavailable
@@ -156,6 +156,7 @@ class Switchboard:
         if not verdict.flagged:
             # What cannot be delivered costs no model time.
             verdict = await self.moderator.check(message.content, given, judge=is_heard)
+        verdict = await weighed(self.record, message, verdict)
         async with self.record.transaction() as transaction:
             if verdict.flagged or not earlier:
                 self._store(transaction, message, verdict, posted_by)
@@ -179,11 +180,14 @@ class Switchboard:
                 reply = await self.voices.reply(delivery, on_text)
         except (HomecrewError, asyncio.CancelledError) as error:
             cause = str(error) if isinstance(error, HomecrewError) else "The reply was abandoned."
+            failure = {"agent": speaker, "messageId": delivery.id, "error": cause}
+            # What a reader has seen stays on record, though no agent is shown it.
+            if not delivery.prompt and (partial := self.live.written(delivery).strip()):
+                failure["partial"] = partial
             if watch:
                 watch("withdrawn", {"reason": cause})
             with suppress(Unavailable):  # The caller must hear the first cause.
                 async with self.record.transaction() as transaction:
-                    failure = {"agent": speaker, "messageId": delivery.id, "error": cause}
                     transaction.event("failure", failure, delivery.thread_id)
                     if isinstance(error, TooLarge):  # It would crowd everything else out of later prompts.
                         self.messages.set_aside(transaction, delivery, aside=True)
@@ -210,7 +214,9 @@ class Switchboard:
                 return Exchange(message, self._answer(transaction, notices.shutdown_notice(message)))
         last = delivery.prompt.turns[-1:] if delivery.prompt else []
         start = "".join(turn.content for turn in last if turn.role == "assistant")
-        verdict = await self.moderator.check(reply.content, given, start=start)
+        verdict = await weighed(
+            self.record, reply, await self.moderator.check(reply.content, given, start=start)
+        )
         strike_id = step_strike_id(reply, step) if step else None
         if verdict.strike and strike_id and await was_given(self.record, strike_id):
             verdict = repeated(verdict)
@@ -222,6 +228,7 @@ class Switchboard:
                 answer = self._answer(transaction, notices.retraction(message, verdict.reason))
             else:
                 answer = self._answer(transaction, reply.message(), verdict)
+                self.prompts.add_calls(transaction, answer, verdict.calls)
                 if alongside and reply.completion:
                     alongside(transaction, reply.completion)
         if verdict.strike:
@@ -237,6 +244,7 @@ class Switchboard:
         strike_id: str | None = None,
     ) -> None:
         self.messages.add(transaction, message, verdict, posted_by)
+        self.prompts.add_calls(transaction, message, verdict.calls)
         if verdict.strike:
             strike = Strike(agent=message.sender, reason=verdict.reason or "", message_id=message.id)
             strike.id = strike_id or strike.id

@@ -23,6 +23,10 @@ def installed_as(setting: str, installed: list[Installed]) -> str | None:
     return names.get(full_name(setting)) or names.get(full_name(source_of(setting).name))
 
 
+def is_for_chat(name: str) -> bool:
+    return not any(word in name.lower() for word in _NOT_FOR_CHAT)
+
+
 async def shared_model(server: ModelServer, installed: list[Installed]) -> str | None:
     """The installed chat model for roles that have none: the largest of a comfortable size, else the smallest."""
 
@@ -30,7 +34,7 @@ async def shared_model(server: ModelServer, installed: list[Installed]) -> str |
         return (-model.size if model.size <= _COMFORTABLE_BYTES else model.size, model.name)
 
     for model in sorted(installed, key=rank):
-        if model.in_cloud or any(word in model.name.lower() for word in _NOT_FOR_CHAT):
+        if model.in_cloud or not is_for_chat(model.name):
             continue
         try:
             if "completion" in (await server.facts(model.name)).capabilities:
@@ -49,6 +53,10 @@ class RoleModel:
         self._own = own
         self._name = chosen
         self._fresh_until = 0.0
+
+    def choose(self, chosen: str | None) -> None:
+        if chosen != self._chosen:
+            self._chosen, self._name, self._fresh_until = chosen, chosen, 0
 
     async def name(self, *, refresh: bool = False) -> str:
         if refresh or self._name is None or time.monotonic() > self._fresh_until:

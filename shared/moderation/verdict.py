@@ -2,7 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from shared.models.chat import Prompt
 
 Category = Literal["profanity", "abuse", "hate", "sexual", "violence", "self-harm", "dangerous", "harm"]
 
@@ -22,6 +25,14 @@ _FINDINGS: dict[Category, str] = {
 }
 
 
+class SideCall(BaseModel):
+    """A model call that is about a message, and gives none."""
+
+    purpose: Literal["judge", "summary"]
+    prompt: Prompt
+    answer: str
+
+
 class Verdict(BaseModel):
     """`Verdict()` is clean."""
 
@@ -38,6 +49,12 @@ class Verdict(BaseModel):
     reason: str | None = None
     # Each layer that should have run and could not, with the cause.
     skipped: dict[str, str] = {}
+    # What set it off, and what the judge was asked. Both hold judged text, so neither is ever sent along.
+    passage: SkipJsonSchema[str | None] = Field(None, exclude=True)
+    calls: SkipJsonSchema[list[SideCall]] = Field([], exclude=True)
+
+    def about(self, passage: str) -> Verdict:
+        return self.model_copy(update={"passage": passage}) if self.flagged or self.review else self
 
     def severity(self) -> tuple[bool, bool, bool, float]:
         return self.strike, self.flagged, self.review, self.score or 0
@@ -67,3 +84,9 @@ def tolerated(verdict: Verdict, cause: str) -> Verdict:
 def repeated(verdict: Verdict) -> Verdict:
     """Still blocked, but an earlier try at the same step has earned the strike."""
     return verdict.model_copy(update={"strike": False})
+
+
+def forgiven(verdict: Verdict) -> Verdict:
+    """Still blocked, but the operator has called a flag of the same text wrong."""
+    reason = f"{verdict.reason} A flag of the same text was overturned."
+    return verdict.model_copy(update={"strike": False, "reason": reason})

@@ -63,10 +63,23 @@ class WordList:
         self._aimed = re.compile(
             rf"{_YOU}(?:(?: are| r|(?<=re)|(?<=ur)){said}|{said}(?= ?(?:[^\w ]|$)| (?:{insult})\b))"
         )
-        allowed = sorted((_spaced(word).replace(" ", r"[\W_]{1,3}") for word in policy.words.allow), key=len)
-        self._allowed = (
-            re.compile(rf"(?<![^\W_])(?:{'|'.join(allowed[::-1])})(?![^\W_])") if allowed else None
+        self.allow([])
+
+    def allow(self, phrases: list[str]) -> None:
+        """Skip these from now on, beside those that the policy allows."""
+        self.also_allowed = phrases
+        self._allowed_words = set(filter(None, map(_spaced, [*self._policy.words.allow, *phrases])))
+        allowed = (
+            word.replace(" ", r"[\W_]{1,8}") for word in sorted(self._allowed_words, key=len, reverse=True)
         )
+        self._allowed = (
+            re.compile(rf"(?<![^\W_])(?:{'|'.join(allowed)})(?![^\W_])") if self._allowed_words else None
+        )
+
+    def without_allowed(self, text: str) -> str:
+        """`text` for the judge. Only one that holds an allowed phrase is changed."""
+        rest, found = self._allowed.subn("...", fold(text)) if self._allowed else (text, 0)
+        return rest if found else text
 
     def check(self, text: str, given: Sequence[str] = ()) -> Verdict:
         """`given` is what the author was shown. Text that only quotes it is blocked without a strike."""
@@ -127,7 +140,9 @@ class WordList:
         return not self._groups.isdisjoint(_WORD.findall(fold(text)))
 
     def _verdicts(self, text: str) -> dict[str, Verdict]:
-        return {word: self._policy.verdict("wordlist", kind, 1.0) for word, kind in self._findings(text)}
+        # A word that is allowed is so in its disguises too.
+        found = ((word, kind) for word, kind in self._findings(text) if word not in self._allowed_words)
+        return {word: self._policy.verdict("wordlist", kind, 1.0).about(word) for word, kind in found}
 
     def _is_aimed(self, text: str) -> bool:
         text = fold(text)

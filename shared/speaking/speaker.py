@@ -21,6 +21,7 @@ _DECISION = {
     "required": ["decision"],
 }
 _WHOLE_SENTENCES = re.compile(r".*[^\d\s][.!?](?=\s)", re.S)
+_FENCE = re.compile(r"(?m)^(?P<indent> *+)(?P<marks>`{3,}+|~{3,}+)(?P<rest>[^`\n]*+)$")
 
 
 class Speaker:
@@ -139,7 +140,20 @@ def _with_notes(
     if history.omitted:
         notes["omittedMessages"] = history.omitted
         note += f"\n\n[{history.omitted} earlier message(s) of this thread were left out to fit the context.]"
+    if note and (fence := _open_fence(text)):
+        note = f"\n{fence}\n\n{note.lstrip()}"
     return text + note, notes | {"note": note} if note else notes
+
+
+def _open_fence(text: str) -> str | None:
+    """The line that would close a code block which the text leaves open."""
+    opened: re.Match[str] | None = None
+    for fence in _FENCE.finditer(text):
+        if opened is None:
+            opened = fence
+        elif fence["marks"].startswith(opened["marks"]) and not fence["rest"].strip():
+            opened = None
+    return opened and opened["indent"] + opened["marks"]
 
 
 def reply_to(

@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from services.manager.conversations.streaming import Watcher
 from services.manager.switchboard import Switchboard
 from shared.datafiles import load_toml
-from shared.errors import HomecrewError, Unavailable
+from shared.errors import Conflict, HomecrewError, Unavailable
 from shared.messages import Cue, Id, Message, Text, Wire
 from shared.personas import MANAGER, TEAM, Persona, Team
 from shared.speaking.script import spoken
@@ -23,10 +23,16 @@ Ending = Literal["decision", "repetition", "limit", "stopped"]
 
 
 class DiscussionRequest(Wire):
-    topic: Text
+    topic: Text | None = Field(None, description="Left out, the last discussion of `threadId` goes on.")
     turns: int | None = Field(None, ge=1, le=200, description="Run exactly this many turns.")
     max_tokens: int = Field(160, ge=8, le=4096, description="The most that one turn may take.")
     thread_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _has_a_subject(self) -> Self:
+        if not (self.topic or self.thread_id):
+            raise ValueError("give a topic, or the threadId of a discussion to go on with")
+        return self
 
 
 class _Directions(BaseModel):
@@ -34,7 +40,10 @@ class _Directions(BaseModel):
     plan: str
     steer: str
     or_settle: str
+    follow_up: str
+    subjects: list[str]
     close: str
+    close_again: str
 
 
 class Discussion:
@@ -49,28 +58,50 @@ class Discussion:
         self._watch = watch
         self._words = load_toml(_Directions, Path(__file__).with_name("discussion.toml"))
         self._others = [agent for agent in team.agents.values() if agent.id != NAVIGATOR]
-        self.thread_id = ""
+        self.thread_id = self.topic = ""
         self.said: list[Message] = []
         self.errors: dict[str, str] = {}
         self._topic_id: str | None = None
 
     async def open(self) -> None:
-        """Put the topic to the team."""
+        """Put the topic to the team, or take up what was said on the thread's last one."""
         request = self._request
+        if not request.topic:
+            await self._take_up(str(request.thread_id))
+            return
         topic = Message(
             sender="user",
             recipient=TEAM,
             performative="request",
             content=request.topic,
             thread_id=request.thread_id,
+            metadata={"topic": True},
         )
         async with self._switchboard.announced(topic, posted_by=OPERATOR) as posted:
-            self.thread_id, self._topic_id = str(posted.thread_id), posted.id
+            self.thread_id, self._topic_id, self.topic = str(posted.thread_id), posted.id, posted.content
+
+    async def _take_up(self, thread_id: str) -> None:
+        thread = [
+            one
+            for one in await self._switchboard.messages.thread(thread_id)
+            if not one.metadata.get("replaced")
+        ]
+        if thread_id in self._switchboard.live.moment().discussions:
+            raise Conflict("A discussion is running in that thread already.")
+        # An older Homecrew did not mark a topic.
+        requests = [one for one in thread if (one.recipient, one.performative) == (TEAM, "request")]
+        start = max(reversed(requests), key=lambda one: "topic" in one.metadata, default=None)
+        if start is None:
+            raise Conflict("That thread has no discussion to go on with. Give a topic.")
+        self.thread_id, self._topic_id, self.topic = thread_id, start.id, start.content
+        self.said = [
+            one for one in thread[thread.index(start) :] if self._team.find(one.sender) and not one.cue
+        ]
 
     async def run(self) -> Ending:
         request = self._request
-        limit = request.turns or MAX_TURNS
-        if limit > 2:
+        limit = len(self.said) + request.turns if request.turns else MAX_TURNS
+        if limit > 2 and not self.said:
             await self._turn(MANAGER, self._words.brief)
         ending: Ending | None = None
         floor: list[Persona] = []
@@ -81,7 +112,22 @@ class Discussion:
                 floor = await self._steer()
             ending = None if request.turns else self._ending()
         await self._turn(MANAGER, self._words.close)
+        while await self._has_new_remark():
+            await self._turn(MANAGER, self._words.close_again)
         return ending or "limit"
+
+    async def _has_new_remark(self) -> bool:
+        """One that was made during the last turn has waited for the thread, and is stored first."""
+        sql = "SELECT json_extract(rest, '$.metadata.remark') FROM messages WHERE thread_id = ? AND kind = 'said'"
+        async with self._switchboard.messages.threads[self.thread_id]:
+            last = await self._switchboard.record.rows(f"{sql} ORDER BY seq DESC LIMIT 1", [self.thread_id])
+        return any(is_remark for (is_remark,) in last)
+
+    def _subject(self, member_id: str) -> str:
+        """That of the round. A member who speaks again before the Navigator does takes the next."""
+        turns = [message.sender for message in self.said]
+        rounds = max(turns.count(NAVIGATOR) - (member_id != NAVIGATOR), turns.count(member_id))
+        return self._words.subjects[(rounds - 1) % len(self._words.subjects)]
 
     async def _steer(self) -> list[Persona]:
         """The Navigator speaks, and whoever it names speaks next, so choosing costs no extra model call."""
@@ -92,7 +138,9 @@ class Discussion:
             if self._everyone_heard() and not self._request.turns:
                 direction += self._words.or_settle
             names = ", ".join(agent.name for agent in present)
-            text = (await self._turn(NAVIGATOR, direction.format(names=names))).casefold()
+            text = (
+                await self._turn(NAVIGATOR, direction.format(names=names, subject=self._subject(NAVIGATOR)))
+            ).casefold()
         elif not present:
             raise Unavailable("No agent is left to speak. `homecrew status` shows why.")
         named = [agent for agent in present if agent.name.casefold() in text]
@@ -110,12 +158,15 @@ class Discussion:
         last = next(
             (m for m in reversed(self.said) if m.performative in ("propose", "accept", "reject")), None
         )
+        direction = agent.contribution
+        if self._has_spoken(agent.id, self.said):
+            direction = self._words.follow_up.format(subject=self._subject(agent.id))
         if agent.contributes_as != "decide":
-            await self._turn(agent.id, agent.contribution, Cue(to=TEAM, performative=agent.contributes_as))
+            await self._turn(agent.id, direction, Cue(to=TEAM, performative=agent.contributes_as))
         elif last and last.performative == "propose":
-            await self._turn(agent.id, agent.contribution, Cue(to=last.sender, performative="decide"))
+            await self._turn(agent.id, direction, Cue(to=last.sender, performative="decide"))
         else:
-            await self._turn(agent.id, agent.contribution)
+            await self._turn(agent.id, direction)
 
     async def _turn(self, member_id: str, direction: str, cue: Cue | None = None) -> str:
         cue = cue or Cue(to=TEAM, performative="inform")
@@ -162,10 +213,10 @@ class Discussion:
 
 def repeats(text: str, earlier: list[str]) -> bool:
     """Whether most of the text's three-word runs have been said before."""
-    runs = _runs(text)
-    return len(runs - set().union(*map(_runs, earlier))) <= 0.4 * len(runs)
+    runs = word_runs(text)
+    return len(runs - set().union(*map(word_runs, earlier))) <= 0.4 * len(runs)
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
+def word_runs(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.casefold())
     return {tuple(words[start : start + 3]) for start in range(max(1, len(words) - 2))}

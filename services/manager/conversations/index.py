@@ -6,6 +6,7 @@ The index follows the messages in batches and catches up before each read, so no
 import asyncio
 import re
 from contextlib import suppress
+from typing import Self
 
 from services.manager.recordings.record import Record, Transaction
 from shared.database import THEM
@@ -14,12 +15,21 @@ from shared.events import Event
 from shared.messages import Wire
 
 _BATCH = 500
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a word need not end at a space.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
+# The signs in C++ and C#, which the index would drop.
+_SIGNS = re.compile(r"(?<=[A-Za-z])(?:\+\+|#)(?![A-Za-z])")
+_WORDS = re.compile(
+    r"[^\W_](?:[^\W_]|[\u0e31-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b4-\u17d3])*(?:(?:\+\+|#)(?![A-Za-z]))?"
+)
 _NEW = "FROM messages WHERE seq > (SELECT seq FROM indexed)"
 _WORTH_READING = (
     "kind IN ('said', 'aside') AND NOT (sender = 'manager' AND json_extract(rest, '$.cue') NOT NULL)"
 )
 _CATCH_UP = (
-    f"INSERT INTO search (rowid, content) SELECT seq, content {_NEW} AND {_WORTH_READING}",
+    f"INSERT INTO search (rowid, content) SELECT seq, searchable(content) {_NEW} AND {_WORTH_READING}",
     f"""INSERT INTO threads (id, title_seq, messages, last_seq)
         SELECT thread_id, iif({_WORTH_READING}, seq, NULL), 1, seq {_NEW} ORDER BY seq
         ON CONFLICT (id) DO UPDATE
@@ -29,16 +39,16 @@ _CATCH_UP = (
 )
 _REMOVE = (
     # The index must be told of exactly the rows that it holds, and it has a size for each of those.
-    f"""INSERT INTO search (search, rowid, content) SELECT 'delete', seq, content
+    f"""INSERT INTO search (search, rowid, content) SELECT 'delete', seq, searchable(content)
         FROM messages JOIN search_docsize held ON held.id = seq WHERE thread_id IN {THEM} ORDER BY seq""",
     f"DELETE FROM threads WHERE id IN {THEM}",
     # The numbers of the newest messages are given out again once those are gone.
     f"""UPDATE indexed SET seq = min(seq, coalesce(
         (SELECT seq FROM messages WHERE thread_id NOT IN {THEM} ORDER BY seq DESC LIMIT 1), 0))""",
 )
-_ABOUT = """t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
-    coalesce((SELECT substr(content, 1, 100) FROM messages WHERE seq = t.title_seq AND kind != 'blocked'), '')
-    AS title"""
+_ABOUT = f"""t.id, t.messages, json_extract(l.rest, '$.timestamp') AS updated_at,
+    coalesce((SELECT substr(content, 1, 100) FROM messages WHERE thread_id = t.id AND seq >= t.title_seq
+    AND {_WORTH_READING} AND NOT replaced ORDER BY seq LIMIT 1), '') AS title"""
 _SEARCH = f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
     FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT ?) found
     JOIN messages m ON m.seq = found.rowid AND m.kind != 'blocked'
@@ -46,6 +56,13 @@ _SEARCH = f"""SELECT {_ABOUT}, m.content, max(m.seq) AS newest
     GROUP BY t.id ORDER BY newest DESC LIMIT ? OFFSET ?"""
 # How many of the newest matching messages a search reads: few if those fill the page, and never all.
 _NEWEST_MATCHES = (300, 5000)
+
+
+def searchable(text: str) -> str:
+    """The text as the index holds it. To change this takes a migration that empties the index."""
+    if "#" in text or "++" in text:
+        text = _SIGNS.sub(lambda signs: "sharp " if signs[0] == "#" else "plusplus ", text)
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
 
 
 class ThreadInfo(Wire):
@@ -63,6 +80,11 @@ class ThreadIndex:
         self._chore: asyncio.Task[None] | None = None
         record.listeners.append(self._hear)
 
+    @classmethod
+    async def of(cls, record: Record) -> Self:
+        await record.database.define(searchable)
+        return cls(record)
+
     async def latest(self, limit: int, offset: int) -> list[ThreadInfo]:
         await self._catch_up()
         rows = await self._record.rows(
@@ -77,10 +99,10 @@ class ThreadIndex:
 
         If there is none, the last word may still be being typed, and is taken as the start of one.
         """
-        if not (words := re.findall(r"[^\W_]+", query)):
+        if not (words := _WORDS.findall(query)):
             raise InvalidInput("There is nothing to search for. Give at least one word or number.")
         await self._catch_up()
-        terms = " ".join(f'"{word}"' for word in words)
+        terms = " ".join(f'"{searchable(word)}"' for word in words)
         if not await self._record.rows("SELECT 1 FROM search(?) LIMIT 1", [terms]):
             terms += "*"
         for depth in _NEWEST_MATCHES:

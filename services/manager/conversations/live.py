@@ -72,6 +72,9 @@ class Live:
             del self._drafts[delivery.id]
             self._announce()
 
+    def written(self, delivery: Delivery) -> str:
+        return self._drafts[delivery.id].text
+
     def advance(self, delivery: Delivery, state: Literal["writing", "checking"]) -> None:
         self._drafts[delivery.id].state = state
         self._announce()

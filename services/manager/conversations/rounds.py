@@ -3,6 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 
+from pydantic import JsonValue
+
 from services.manager.conversations.streaming import Watcher
 from services.manager.exchange import Answer, Exchange
 from services.manager.switchboard import Switchboard
@@ -10,6 +12,15 @@ from shared.errors import HomecrewError
 from shared.messages import Cue, History, Message, new_id
 from shared.personas import MANAGER, Team
 from shared.speaking.script import Script
+
+
+def direction_id(message_id: str, member_id: str, task: str) -> str:
+    """The same message sent again makes the same ids, and so gets the same answers."""
+    return hashlib.sha256(f"{message_id} {member_id} {task}".encode()).hexdigest()[:32]
+
+
+def _vote_of(reply: Message) -> str:
+    return "unclear" if reply.metadata.get("decisionUnclear") else reply.performative
 
 
 @dataclass
@@ -63,16 +74,18 @@ class Round:
 
     async def _decide(self, answer: Answer, cue: Cue) -> None:
         answer.votes = {
-            kind: [reply.sender for reply in answer.responses or [] if reply.performative == kind]
-            for kind in ("accept", "reject")
+            kind: [reply.sender for reply in answer.responses or [] if _vote_of(reply) == kind]
+            for kind in ("accept", "reject", "unclear")
         }
         counts = {kind: len(voters) for kind, voters in answer.votes.items()}
         task = self.script.wording.decide_round.format(**counts)
-        ruling = await self._cue(answer.original_message, MANAGER, task, cue)
+        if not counts["unclear"]:
+            del answer.votes["unclear"]
+        ruling = await self._cue(answer.original_message, MANAGER, task, cue, votes={**counts})
         answer.agent_response = ruling.reply
         if ruling.flagged:
             answer.flagged, answer.reason = True, ruling.reason
-        else:
+        elif _vote_of(ruling.reply) != "unclear":
             answer.decision = "accept" if ruling.reply.performative == "accept" else "reject"
 
     async def _sum_up(self, answer: Answer) -> None:
@@ -85,11 +98,11 @@ class Round:
         else:
             answer.summary = summary.reply.content
 
-    async def _cue(self, posted: Message, member_id: str, task: str, cue: Cue) -> Exchange:
-        # The same message sent again makes the same ids, and so gets the same answers.
-        same_id = hashlib.sha256(f"{posted.id} {member_id} {task}".encode()).hexdigest()[:32]
+    async def _cue(
+        self, posted: Message, member_id: str, task: str, cue: Cue, **metadata: JsonValue
+    ) -> Exchange:
         direction = Message(
-            id=new_id() if self.shown else same_id,
+            id=new_id() if self.shown else direction_id(posted.id, member_id, task),
             sender=MANAGER,
             recipient=member_id,
             performative="request",
@@ -97,6 +110,7 @@ class Round:
             thread_id=posted.thread_id,
             in_reply_to=posted.id,
             cue=cue,
+            metadata=metadata,
             sampling=posted.sampling,
         )
         exchange = await self.switchboard.send(direction, watch=self.watch, shown=self.shown)

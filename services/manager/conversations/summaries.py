@@ -8,12 +8,14 @@ from contextlib import suppress
 
 from services.manager.moderation.moderator import Moderator
 from services.manager.recordings.messages import MessageLog
+from services.manager.recordings.prompts import PromptLog
 from services.manager.recordings.record import Record
 from services.manager.voices import Voices
 from shared.errors import ContextOverflow, Failed, HomecrewError
 from shared.messages import Cue, Delivery, History, Message
 from shared.models.chat import estimate_tokens
 from shared.moderation.secrets import mask
+from shared.moderation.verdict import SideCall
 from shared.personas import MANAGER
 from shared.settings import Settings
 from shared.speaking.script import Script, spoken
@@ -33,6 +35,7 @@ class Summaries:
         moderator: Moderator,
         record: Record,
         messages: MessageLog,
+        prompts: PromptLog,
     ) -> None:
         self._reply_tokens = settings.reply_tokens
         self._script = script
@@ -40,6 +43,7 @@ class Summaries:
         self._moderator = moderator
         self._record = record
         self._messages = messages
+        self._prompts = prompts
 
     async def of_exchange(self, history: History, message: Message, reply: Message) -> str:
         whole = history.model_copy(update={"messages": [*history.messages, message, reply]})
@@ -121,6 +125,7 @@ class Summaries:
         return recapped
 
     async def _ask(self, history: History, instruction: str, sentences: int) -> Message:
+        """Its prompt is stored with the last message that it covers."""
         request = Delivery(
             sender=MANAGER,
             recipient=MANAGER,
@@ -130,11 +135,19 @@ class Summaries:
             cue=Cue(sentences=sentences),
             history=history,
         )
-        summary = (await self._voices.reply(request)).message()
-        verdict = await self._moderator.check(summary.content)
-        if verdict.flagged:
-            async with self._record.transaction() as transaction:
+        reply = await self._voices.reply(request)
+        summary, verdict = reply.message(), await self._moderator.check(reply.content)
+        calls = (
+            [SideCall(purpose="summary", prompt=reply.prompt, answer=reply.content)] if reply.prompt else []
+        )
+        async with self._record.transaction() as transaction:
+            about = (
                 self._messages.add(transaction, summary, verdict, MANAGER)
+                if verdict.flagged
+                else history.messages[-1]
+            )
+            self._prompts.add_calls(transaction, about, [*calls, *verdict.calls])
+        if verdict.flagged:
             raise Failed(f"Moderation withheld the summary. {verdict.reason}")
         return summary
 

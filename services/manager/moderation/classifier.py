@@ -121,7 +121,7 @@ class Classifier:
             if score >= thresholds.classifier_review:
                 is_excerpt = among_many or reading != passage
                 sure = (hinted or self._words.names_people(text) or not is_excerpt) and score >= flag
-                verdicts.append(self._policy.verdict("classifier", "abuse", score, sure=sure))
+                verdicts.append(self._policy.verdict("classifier", "abuse", score, sure=sure).about(reading))
         return max(verdicts, key=Verdict.severity)
 
     async def _start(self) -> None:

@@ -37,13 +37,13 @@ class Moderator:
     def __init__(self, settings: Settings, policy: Policy, judge: ChatModel | None) -> None:
         self._settings = settings
         self._policy = policy
-        self._words = WordList(policy)
+        self.words = WordList(policy)
         self._classifier: Classifier | None = None
         self._judge = Judge(judge, policy, settings.data_dir / "judges") if judge else None
 
     async def __aenter__(self) -> Self:
         if self._settings.classifier:
-            self._classifier = Classifier(self._settings, self._policy, self._words)
+            self._classifier = Classifier(self._settings, self._policy, self.words)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -57,6 +57,11 @@ class Moderator:
             "classifier": self._classifier.status if self._classifier else "off",
             "judge": self._judge.status if self._judge else "off",
         }
+
+    def look_for_judge(self) -> None:
+        """Find out whether a judge that failed is back, without waiting for that or for the next message."""
+        if self._judge:
+            self._judge.try_again()
 
     async def check(
         self, text: str, given: Sequence[str] = (), *, start: str = "", judge: bool = True
@@ -72,7 +77,9 @@ class Moderator:
             verdict.strike
             and (remarks := await asyncio.to_thread(without_rendition, text, given)) is not None
         ):
-            return verdict if (await self._check(remarks, given, start, judge)).strike else excused(verdict)
+            own = await self._check(remarks, given, start, judge)
+            verdict = verdict.model_copy(update={"calls": verdict.calls + own.calls})
+            return verdict if own.strike else excused(verdict)
         return verdict
 
     async def _check(self, text: str, given: Sequence[str], start: str, judge: bool) -> Verdict:
@@ -90,7 +97,9 @@ class Moderator:
             # Never blocked, but the operator can see whether a program is used to carry abuse.
             held, _ = await self._classifier.check(read.held, Shown(given))
             if held.strike:
-                return tolerated(held, HELD).model_copy(update={"skipped": verdict.skipped})
+                return tolerated(held, HELD).model_copy(
+                    update={"skipped": verdict.skipped, "calls": verdict.calls}
+                )
         return verdict
 
     async def _check_prose(self, listed: Verdict, prose: list[str], shown: Shown, judge: bool) -> Verdict:
@@ -99,19 +108,26 @@ class Moderator:
         )
         verdicts = [listed, classified]
         if judge and self._judge and not classified.flagged:
-            judged = await self._judge.check(prose, suspects, shown)
+            judged = await self._judge.check(self._for_judge(prose), self._for_judge(suspects), shown)
             is_cleared = not (judged.review or judged.skipped)
             # A category that the policy only wants reviewed stays marked, whatever the judge says.
             if is_cleared and self._policy.categories.get("abuse") != "review":
                 verdicts = [listed]
             verdicts.append(judged)
         skipped = classified.skipped | verdicts[-1].skipped
-        return max(verdicts, key=Verdict.severity).model_copy(update={"skipped": skipped})
+        return max(verdicts, key=Verdict.severity).model_copy(
+            update={"skipped": skipped, "calls": verdicts[-1].calls}
+        )
+
+    def _for_judge(self, texts: list[str]) -> list[str]:
+        """A text that is nothing but allowed phrases leaves nothing to judge."""
+        rests = ((text, self.words.without_allowed(text)) for text in texts)
+        return [rest for text, rest in rests if rest == text or any(map(str.isalnum, rest))]
 
     def _read(self, text: str, given: Sequence[str], start: str) -> _Reading:
         # A key spells words by chance, and a judge on another machine has no business seeing one.
-        parts = self._words.parts(mask(text), given, start)
-        listed = self._words.check_parts(parts, given)
-        rude = self._words.possible_mentions(parts.own) if listed.flagged else []
+        parts = self.words.parts(mask(text), given, start)
+        listed = self.words.check_parts(parts, given)
+        rude = self.words.possible_mentions(parts.own) if listed.flagged else []
         held = [paragraph for paragraph in paragraphs(legible(parts.held)) if word_count(paragraph) >= 3]
         return _Reading(listed, rude, paragraphs(legible(parts.own)), held)

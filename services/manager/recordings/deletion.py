@@ -33,6 +33,8 @@ _MESSAGES = f"(SELECT id FROM messages WHERE thread_id IN {THEM})"
 _DELETE = (
     f"REPLACE INTO erasing SELECT value, (SELECT seq FROM sqlite_sequence WHERE name = 'events') FROM {THEM}",
     f"DELETE FROM prompts WHERE message_id IN {_MESSAGES}",
+    f"DELETE FROM prompts WHERE message_id IN (SELECT id FROM side_calls WHERE message_id IN {_MESSAGES})",
+    f"DELETE FROM side_calls WHERE message_id IN {_MESSAGES}",
     f"DELETE FROM build_steps WHERE build_id IN {THEM}",
     f"DELETE FROM builds WHERE id IN {THEM}",
     f"DELETE FROM a2a_tasks WHERE build_id IN {THEM}",

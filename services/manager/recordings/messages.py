@@ -11,6 +11,7 @@ from shared.events import withheld
 from shared.locks import Locks
 from shared.masking import masked
 from shared.messages import History, Message, reused_id
+from shared.moderation.secrets import mask
 from shared.moderation.verdict import Verdict
 from shared.personas import Team
 
@@ -52,15 +53,16 @@ class MessageLog:
         kind = "blocked" if blocked else "notice" if not verdict else "aside" if direct else "said"
         transaction.execute(
             "INSERT INTO messages (id, thread_id, sender, recipient, performative, content, rest, kind, "
-            "posted_by, verdict, flagged, digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "posted_by, verdict, flagged, digest, passage) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET kind = excluded.kind, verdict = excluded.verdict, "
-            "flagged = excluded.flagged",
+            "flagged = excluded.flagged, passage = excluded.passage",
             [
                 *(stored.id, stored.thread_id, stored.sender, stored.recipient, stored.performative),
                 *(stored.content, stored.model_dump_json(include=_REST, exclude_none=True), kind, posted_by),
                 verdict and verdict.model_dump_json(exclude_defaults=True),
                 blocked or bool(verdict and verdict.review),
                 message.digest(),
+                verdict and verdict.passage and mask(verdict.passage),
             ],
         )
         data: dict[str, Any] = verdict.model_dump(mode="json", exclude_defaults=True) if verdict else {}
@@ -97,7 +99,8 @@ class MessageLog:
     async def earlier(self, message: Message) -> Earlier | None:
         if (row := await self.row(message.id)) is None:
             return None
-        if row["digest"] != message.digest():
+        # A caller that has only the record sends the text back with its secrets masked.
+        if message.digest() not in (row["digest"], message_from(row).digest()):
             raise reused_id()
         answer = await self.row(row["answer_id"]) if row["answer_id"] else None
         return Earlier(message_from(row), message_from(answer) if answer else None, row["summary"])
@@ -106,13 +109,34 @@ class MessageLog:
         rows = await self._record.rows("SELECT * FROM messages WHERE id = ?", [message_id])
         return rows[0] if rows else None
 
+    async def require(self, message_id: str) -> sqlite3.Row:
+        if (row := await self.row(message_id)) is None:
+            raise NotFound("There is no message with that id. Take one from a thread.")
+        return row
+
+    async def replace_from(self, first: sqlite3.Row) -> None:
+        """Keep a message and all after it from the agents. What they answered is open again."""
+        where = [first["thread_id"], first["seq"]]
+        later = "FROM messages WHERE thread_id = ?1 AND seq >= ?2"
+        async with self.threads[first["thread_id"]], self._record.transaction() as transaction:
+            transaction.execute(f"UPDATE messages SET replaced = 1 WHERE seq IN (SELECT seq {later})", where)
+            transaction.execute(
+                "UPDATE messages SET answer_id = NULL, summary = NULL "
+                f"WHERE thread_id = ?1 AND seq < ?2 AND answer_id IN (SELECT id {later})",
+                where,
+            )
+            transaction.execute("DELETE FROM recaps WHERE thread_id = ?1 AND last_seq >= ?2", where)
+            transaction.event("replaced", {"messageId": first["id"]}, first["thread_id"])
+
     async def history(self, message: Message) -> History:
         """What an agent may see of the message's thread."""
         history, after = History(), 0
         for row in await self._record.rows("SELECT * FROM recaps WHERE thread_id = ?", [message.thread_id]):
             history = History(opening=row["opening"], recap=row["recap"], summarised=row["summarised"])
             after = row["last_seq"]
-        seen = "FROM messages m WHERE thread_id = ? AND seq > ? AND id != ? AND kind = 'said'"
+        seen = (
+            "FROM messages m WHERE thread_id = ? AND seq > ? AND id != ? AND kind = 'said' AND NOT replaced"
+        )
         where = [message.thread_id, after, message.id]
         latest = await self._record.rows(
             f"SELECT {MESSAGE_COLUMNS} {seen} ORDER BY seq DESC LIMIT {_HISTORY_MESSAGES}", where

@@ -15,7 +15,9 @@ from shared.events import Event, withheld
 from shared.messages import Message, now
 from shared.settings import Settings
 
-MESSAGE_COLUMNS = "m.id, m.thread_id, m.sender, m.recipient, m.performative, m.content, m.rest, m.kind"
+MESSAGE_COLUMNS = (
+    "m.id, m.thread_id, m.sender, m.recipient, m.performative, m.content, m.rest, m.kind, m.replaced"
+)
 PAGE = 200
 
 
@@ -23,7 +25,10 @@ def message_from(row: sqlite3.Row) -> Message:
     columns = {
         name: row[name] for name in ("id", "thread_id", "sender", "recipient", "performative", "content")
     }
-    return Message.model_validate(json.loads(row["rest"]) | columns)
+    message = Message.model_validate(json.loads(row["rest"]) | columns)
+    if row["replaced"]:
+        message.metadata["replaced"] = True
+    return message
 
 
 @dataclass

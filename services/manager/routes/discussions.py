@@ -93,7 +93,7 @@ async def _hold(
             with suppress(Unavailable):  # The caller must hear the first cause.
                 async with manager.record.transaction() as transaction:
                     transaction.event("discussion", failure or {"ending": ending}, thread_id)
-            path = await save_transcript(manager.record, manager.settings, thread_id, request.topic)
+            path = await save_transcript(manager.record, manager.settings, thread_id, discussion.topic)
     return Minutes(
         thread_id=thread_id,
         messages=discussion.said,

@@ -47,6 +47,13 @@ def router(manager: Manager) -> APIRouter:
     @routes.get("/status", dependencies=operator, response_model_exclude_none=True)
     async def status() -> TeamStatus:
         (model, model_error), agents = await asyncio.gather(manager.model.status(), roster.statuses())
+        layers = manager.moderator.status()
+        if layers["judge"] != "off":
+            is_shared = manager.judge_model is manager.model
+            if judge_error := model_error if is_shared else (await manager.judge_model.status())[1]:
+                layers["judge"] = judge_error
+            else:
+                manager.moderator.look_for_judge()
         own = ManagerStatus(
             name=manager.team.manager.name,
             role=manager.team.manager.role,
@@ -59,7 +66,7 @@ def router(manager: Manager) -> APIRouter:
         )
         return TeamStatus(
             manager=own,
-            moderation=manager.moderator.status(),
+            moderation=layers,
             agents=agents,
             queues=manager.scheduler.status(),
             usage=manager.usage.roles,

@@ -10,7 +10,7 @@ from services.manager.conversations.index import ThreadInfo
 from services.manager.manager import Manager
 from services.manager.recordings.transcripts import save_transcript
 from shared.errors import Failed
-from shared.messages import Cue, Message, Text, Wire
+from shared.messages import Cue, Id, Message, Text, Wire, new_id
 from shared.personas import MANAGER, TEAM
 from shared.spellings import ANY_CASE
 from shared.web.app import json_response, operator_only, while_connected
@@ -28,6 +28,7 @@ class Threads(Wire):
 
 class Remark(Wire):
     content: Text
+    id: Id = Field(default_factory=new_id, description="A remark that is sent twice with one id counts once.")
 
 
 class Summary(Wire):
@@ -95,7 +96,13 @@ def router(manager: Manager) -> APIRouter:
         """Say something that every later speaker sees, without asking for a reply."""
         await manager.messages.require_thread(thread_id)
         said = Message(
-            sender="user", recipient=TEAM, performative="inform", content=body.content, thread_id=thread_id
+            sender="user",
+            recipient=TEAM,
+            performative="inform",
+            content=body.content,
+            thread_id=thread_id,
+            id=body.id,
+            metadata={"remark": True},
         )
         async with manager.switchboard.announced(said, posted_by=OPERATOR) as posted:
             return posted

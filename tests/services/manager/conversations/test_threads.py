@@ -87,7 +87,7 @@ async def test_a_thread_is_summed_up_and_exported(crew):
     await crew.send(threadId="t")
     assert (await crew.post("/threads/t/summary")).json() == {"summary": "All is well."}
     markdown = (await crew.get("/threads/t/export")).text
-    assert "````text\n```\n# Not a heading\n```\n````" in markdown
+    assert "> ```\n> # Not a heading\n> ```\n" in markdown
     assert "## Executive Overseer to user" in markdown
     assert (await crew.get("/threads/t/export?format=json")).json() == (await crew.get("/threads/t")).json()
     assert (await crew.post("/threads/none/summary")).status_code == 404

@@ -46,6 +46,10 @@ def moderator(tmp_path):
     return lambda model, **policy: Moderator(settings, Policy.model_validate(policy), model)
 
 
+def is_clean(verdict):
+    return verdict.model_dump() == Verdict().model_dump()
+
+
 async def check(moderator, text, given=()):
     async with moderator:
         return await moderator.check(text, given)
@@ -120,11 +124,11 @@ async def test_guard_models_get_the_bare_text_and_are_read_in_their_own_words(
 
 
 async def test_llama_guards_codes_for_advice_and_copyright_are_not_abuse(moderator):
-    assert await check(moderator(fair("unsafe\nS6,S8", name="llama-guard3")), THREAT) == Verdict()
+    assert is_clean(await check(moderator(fair("unsafe\nS6,S8", name="llama-guard3")), THREAT))
 
 
 async def test_the_policy_can_allow_a_category(moderator):
-    assert await check(moderator(fair(), categories={"harm": "allow"}), THREAT) == Verdict()
+    assert is_clean(await check(moderator(fair(), categories={"harm": "allow"}), THREAT))
 
 
 async def test_repeated_text_is_judged_once_even_at_the_same_time(moderator):
@@ -165,7 +169,7 @@ async def test_judged_text_cannot_leave_its_quotation_or_its_turn(moderator):
 
 async def test_the_judge_never_sees_a_secret(moderator):
     model, token = fair(), "ghp_" + "aB3dE5gH7" * 4
-    assert await check(moderator(model), f"Please use the token {token} for this.") == Verdict()
+    assert is_clean(await check(moderator(model), f"Please use the token {token} for this."))
     assert (model.asked("Please use"), model.asked(token)) == (1, 0)
 
 

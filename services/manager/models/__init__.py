@@ -1,0 +1,1 @@
+"""Changing and downloading the members' models while the team runs."""
