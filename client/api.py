@@ -81,7 +81,11 @@ class Api:
     async def call(self, method: str, path: str, body: object, **query: Any) -> Any:
         async with self._answer(method, path, body, query) as response:
             await response.aread()
-        return response.text if response.headers["content-type"].startswith("text/") else response.json()
+        return (
+            response.json()
+            if "json" in response.headers.get("content-type", "") and response.content
+            else response.text
+        )
 
     async def download(self, path: str, write: Callable[[bytes], object]) -> None:
         async with self._answer("GET", path, None, {}) as response:

@@ -21,7 +21,8 @@ def speaker(team: Team, name: str) -> Text:
 
 
 def heading(team: Team, message: dict[str, Any]) -> Text:
-    about = f" to {one_line(team.name_of(message['to']))} ({message['performative']})"
+    kind = "unclear" if message["metadata"].get("decisionUnclear") else message["performative"]
+    about = f" to {one_line(team.name_of(message['to']))} ({kind})"
     return Text.assemble(speaker(team, message["from"]), (about, "dim"))
 
 
@@ -54,6 +55,9 @@ def show_status(status: dict[str, Any]) -> None:
         )
         line.stylize(_STATES.get(row[2], "dim"), sum(widths[:2]), sum(widths[:3]))
         out.print(line, style="dim" if row is rows[0] else "")
+    for member_id, member in members.items():
+        for number, strike in enumerate(member.get("strikes", []), 1):
+            out.print(one_line(f"{member_id}, strike {number}: {strike['reason']}"))
     layers = ", ".join(f"{layer} {state}" for layer, state in status["moderation"].items())
     out.print(one_line(f"moderation: {layers}"))
     for cause, ids in problems.items():

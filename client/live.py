@@ -1,5 +1,6 @@
 """Following a slow call, with each reply shown while it is written."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
@@ -62,6 +63,12 @@ async def follow(
                     raise error_for(event["status"], event["error"])
                 elif kind == "done":
                     return event
+    except asyncio.CancelledError:
+        if draft and text:  # What was on the screen stays there.
+            draft.update("")
+            draft.stop()
+            out.print(Text.assemble(who, "\n", printable(text.strip())))
+        raise
     finally:
         if draft:
             draft.update("")

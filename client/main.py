@@ -58,9 +58,11 @@ for command in (
 ):
     app.command()(command)
 
-model_commands = typer.Typer(help="Get the team's models.", no_args_is_help=True)
+model_commands = typer.Typer(help="Get and choose the team's models.", no_args_is_help=True)
 model_commands.command()(models.setup)
 model_commands.command()(models.pull)
+model_commands.command()(models.use)
+model_commands.command("list")(models.list_models)
 app.add_typer(model_commands, name="models")
 
 build_commands = typer.Typer(help="Look after builds.", no_args_is_help=True)
@@ -82,7 +84,7 @@ app.add_typer(build_commands, name="builds")
 
 thread_commands = typer.Typer(help="Find, read, export and delete conversations.", no_args_is_help=True)
 thread_commands.command("list")(threads.list_threads)
-for use in (threads.search, threads.show, threads.summary, threads.export, threads.delete):
+for use in (threads.search, threads.show, talk.retry, threads.summary, threads.export, threads.delete):
     thread_commands.command()(use)
 app.add_typer(thread_commands, name="threads")
 
@@ -95,6 +97,8 @@ flag_commands = typer.Typer(help="Review what moderation flagged.", no_args_is_h
 flag_commands.command("list")(moderation.list_flags)
 flag_commands.command()(moderation.show)
 flag_commands.command()(moderation.overturn)
+flag_commands.command()(moderation.allow)
+flag_commands.command()(moderation.allowed)
 app.add_typer(flag_commands, name="flags")
 
 

@@ -25,6 +25,9 @@ def discuss(
     topic: Annotated[list[str] | None, typer.Argument(help="Your project idea.", show_default=False)] = None,
     turns: Annotated[int | None, typer.Option(min=1, max=200, help="Run exactly this many turns.")] = None,
     thread: Annotated[str | None, typer.Option(help="Continue this thread.")] = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="THREAD", help="Go on with a discussion that broke off.")
+    ] = None,
     build: Annotated[
         str | None, typer.Option(metavar="PROJECT", help="Then build what was decided, as this project.")
     ] = None,
@@ -36,8 +39,10 @@ def discuss(
     from shared.builds import Order
     from shared.datafiles import validated
 
-    idea = (text_argument(topic) if topic else _ask_for_topic()).strip()
-    if not idea:
+    if resume and (topic or thread or build):
+        raise InvalidInput("--resume goes on with the topic that it had. Give no topic, --thread or --build.")
+    idea = "" if resume else (text_argument(topic) if topic else _ask_for_topic()).strip()
+    if not (idea or resume):
         raise InvalidInput('There is no topic. Give one: homecrew discuss "a hiking app".')
 
     if build:  # A bad name is found out before the talk, not after it.
@@ -46,7 +51,7 @@ def discuss(
     async def talk() -> dict[str, Any]:
         async with connected(assume_yes=yes) as api:
             minutes = await _discussion(
-                api, {"topic": idea, "turns": turns, "threadId": thread}, quiet=as_json
+                api, {"topic": idea or None, "turns": turns, "threadId": resume or thread}, quiet=as_json
             )
             if not as_json:
                 for problem in minutes.get("errors", {}).values():

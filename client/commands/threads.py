@@ -44,7 +44,7 @@ def show(thread: ThreadId, as_json: JsonOption = False) -> None:
         return
     team = load_team(load_settings())
     for message in whole["messages"]:
-        if not ("cue" in message and message["from"] == MANAGER):
+        if not (("cue" in message and message["from"] == MANAGER) or message["metadata"].get("replaced")):
             show_message(team, message)
 
 
