@@ -61,6 +61,9 @@ async def page(browser, idle_crew):
             complaints.append(f"A request for {request.url}")
 
     async def on_dialog(dialog):
+        if dialog.type == "beforeunload":
+            await dialog.accept()
+            return
         complaints.append(f"A box that says {dialog.message!r}")
         await dialog.dismiss()
 

@@ -60,6 +60,7 @@ async def test_a_proposal_gets_votes_a_picture_a_summary_and_an_export(crew, pag
     await say(page, "Let us use SQLite.")
     kinds = ["propose", "accept", "reject", "accept", "accept", "accept"]
     await expect(page.get_by_role("log").locator(".badge")).to_have_text(kinds)
+    await expect(page.locator(".note")).to_have_text("Votes: 3 for, 1 against.")
 
     await page.get_by_role("button", name="Sum up").click()
     await expect(bodies(page).last).to_have_text("We agreed.")
@@ -82,7 +83,7 @@ async def test_a_discussion_outlives_a_reload_and_can_be_stepped_into_and_stoppe
     crew.ollama.say([chunk("The brief. "), gate, last_chunk()], [chunk("A plan. "), 60])
     await page.visit("/conversations/new")
     await box(page).fill("a hiking app")
-    await page.get_by_role("button", name="Discuss").click()
+    await page.get_by_role("button", name="Discuss").dblclick(delay=150)
     await expect(page.locator(".draft")).to_contain_text("The brief.")
     await page.reload()
     await expect(page.locator(".draft")).to_contain_text("The brief.")
@@ -97,9 +98,14 @@ async def test_a_discussion_outlives_a_reload_and_can_be_stepped_into_and_stoppe
 
     await page.get_by_role("button", name="Stop").click()
     await expect(page.get_by_role("log")).to_contain_text("The discussion was stopped.")
-    await expect(bodies(page)).to_have_text(["a hiking app", "The brief.", "It must work offline."])
+    await expect(bodies(page)).to_have_text(
+        ["a hiking app", "The brief.", "It must work offline.", "A plan."]
+    )
     await expect(page.locator(".draft, .pending")).to_have_count(0)
     assert await until(crew.ollama.abandoned.is_set)
+    crew.ollama.say([chunk("The plan again. "), 60])
+    await page.get_by_role("button", name="Continue the discussion").click()
+    await expect(page.locator(".draft")).to_contain_text("The plan again.")
 
 
 async def test_a_reply_can_be_stopped_and_a_refused_text_is_given_back(crew, page):
@@ -164,8 +170,45 @@ async def test_long_threads_and_lists_come_in_pages(crew, page):
 
 
 async def test_a_message_to_the_team_is_tried_again_for_whoever_failed(crew, page):
-    crew.ollama.say("One.", "Two.", "Three.", (500, "crashed"), "Four.")
+    crew.ollama.say("One.", "Two.", (500, "crashed"), "Four.", "Three.")
     await page.visit("/conversations/new")
     await say(page, "Count.")
     await page.get_by_role("button", name="Try again").click()
-    await expect(bodies(page)).to_have_text(["Count.", "One.", "Two.", "Three.", "Four."])
+    await expect(bodies(page)).to_have_text(["Count.", "One.", "Two.", "Four.", "Three."])
+
+    standing = page.locator("[role=log] > .message .body")
+    crew.ollama.say("1. Run C:\\me\\.env\n   ```sh\n   make\n   ```")
+    await page.get_by_role("button", name="Regenerate").click()
+    await expect(standing.last).to_contain_text("Run C:\\me\\.env")
+    await expect(standing.last.locator("li").get_by_role("button", name="Copy")).to_be_visible()
+    await expect(standing).to_have_count(5)
+    await page.get_by_role("button", name="Edit").click()
+    await expect(box(page)).to_have_value("Count.")
+    await say(page, r"Read *C:\Users\me\.env*")
+    await expect(standing).to_have_text([r"Read *C:\Users\me\.env*", *["That sounds fine."] * 4])
+
+
+async def test_a_queued_message_outlasts_a_reload_and_a_reader_keeps_their_place(crew, page):
+    lines, gates = "A line.\n\n" * 60, [asyncio.Event(), asyncio.Event()]
+    crew.ollama.say([chunk(lines), gates[0], chunk(lines + "The end.\n"), gates[1], last_chunk()])
+    await page.visit("/conversations/t")
+    await expect(box(page)).to_be_visible()
+    talking = asyncio.create_task(crew.send(threadId="t"))
+    line = page.get_by_text("A line.").nth(20)
+    await line.scroll_into_view_if_needed()
+    await page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))")
+    before = await line.bounding_box()
+    gates[0].set()
+    await expect(page.get_by_text("The end.")).to_be_attached()
+    await page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))")
+    assert await line.bounding_box() == pytest.approx(before, abs=1)
+
+    await say(page, "And 地图 in C++?")
+    await expect(page.locator(".pending")).to_contain_text("And 地图")
+    await page.reload()
+    await expect(page.locator(".pending")).to_contain_text("And 地图")
+    gates[1].set()
+    await talking
+    await expect(bodies(page).filter(has_text="And 地图")).to_have_count(1)
+    await page.get_by_role("searchbox").fill("c++ 地图")
+    await expect(page.locator(".threads mark")).to_have_text(["地图", "C++"])

@@ -5,7 +5,7 @@ import pytest
 from playwright.async_api import expect
 
 from services.manager.dashboard.routes import STATIC
-from tests.crew import RUDE, until
+from tests.crew import RUDE
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 AWAY = ("ERR_CONNECTION_(REFUSED|RESET)", "ERR_EMPTY_RESPONSE", "ERR_INCOMPLETE_CHUNKED_ENCODING")
@@ -93,18 +93,18 @@ async def test_no_event_is_lost_or_doubled_over_restarts_and_in_a_hidden_tab(cre
     await expect(page.get_by_text("Nothing is flagged")).to_be_visible()
 
 
-async def test_an_idle_page_has_no_timer_that_calls_and_no_animation(crew, page):
+async def test_an_idle_page_only_asks_for_the_status_and_so_notices_an_outage(crew, page):
     await page.clock.install()
     await page.visit()
     await expect(page.get_by_text("Nothing has been said yet")).to_be_visible()
     await page.clock.run_for(1000)
-    asked = []
-    page.on("request", lambda request: asked.append(request.url))
-    await page.clock.run_for(40_000)
-    await page.evaluate("fetch('/dashboard/icon.svg?last')")
-    await until(lambda: any(url.endswith("?last") for url in asked))
-    assert len(asked) <= 2  # A status call that was already due may be among them.
     assert await page.evaluate("document.getAnimations().length") == 0
+    asked = set()
+    page.on("request", lambda request: asked.add(request.url))
+    await crew.stop("agent-phi3")
+    await page.clock.run_for(6000)
+    await expect(page.get_by_text("DeployMaster is offline")).to_be_visible()
+    assert asked == {f"{crew.url()}/status"}
 
 
 async def test_every_view_fits_a_phone_and_the_theme_is_remembered(crew, page):

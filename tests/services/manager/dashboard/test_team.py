@@ -14,8 +14,10 @@ def card(page, name):
     return page.get_by_role("article", name=name)
 
 
-async def test_a_card_follows_its_agent_from_waiting_to_writing_to_idle(idle_crew, page):
-    idle_crew.environ["HOMECREW_PARALLEL"] = "1"
+async def test_a_card_follows_its_agent_from_waiting_to_writing_to_idle_to_a_new_model(
+    idle_crew, page, tmp_path
+):
+    idle_crew.environ |= {"HOMECREW_PARALLEL": "1", "HOMECREW_CACHE": str(tmp_path / "cache")}
     crew, gate = await idle_crew.start(), asyncio.Event()
     await page.visit()
     first, second = card(page, "CodeCrafter"), card(page, "DeployMaster")
@@ -31,6 +33,16 @@ async def test_a_card_follows_its_agent_from_waiting_to_writing_to_idle(idle_cre
     await asyncio.gather(writing, waiting)
     await expect(second).to_contain_text("Idle")
     await expect(first).to_contain_text("15 tokens/s")
+
+    crew.ollama.library["big:latest"] = arrived = asyncio.Event()
+    await first.get_by_role("button", name="Model").click()
+    await page.get_by_label("Download another").check()
+    await page.get_by_label("Its name").fill("big:latest")
+    await page.get_by_role("button", name="Download and use").click()
+    await expect(page.locator(".notice")).to_contain_text("4 MB of 8 MB")
+    arrived.set()
+    await expect(first).to_contain_text("big:latest")
+    await expect(page.locator(".notice")).to_have_count(0)
     await page.get_by_role("link", name="What next?").click()
     await expect(page.get_by_role("log")).to_contain_text("That sounds fine.")
 
@@ -45,6 +57,8 @@ async def test_three_warnings_shut_an_agent_down_until_it_is_reinstated(crew, pa
         await expect(page.get_by_role("dialog")).to_be_hidden()
         await expect(agent).to_contain_text(f"{strike} of 3")
     await expect(agent).to_contain_text("Shut down")
+    await expect(agent.get_by_role("listitem")).to_contain_text(["Reason 1", "Reason 2", "Reason 3"])
+    await expect(page.locator(".toast")).to_contain_text("CodeCrafter is shut down")
     assert [event["data"]["reason"] for event in await crew.events("warning")][-1] == "Reason 3"
 
     await agent.get_by_role("button", name="Reinstate").click()

@@ -41,7 +41,7 @@ async def test_markup_is_shown_as_written_wherever_a_text_appears(crew, page):
     await page.visit("/conversations/t?q=picture")
     await expect(page.locator(".hljs-tag").first).to_be_visible()
     for message in await page.get_by_role("article").all():
-        assert (await message.locator(".prose p").all_text_contents())[: len(lines)] == lines
+        assert "\n\n".join(await message.locator(".prose p, p.plain").all_text_contents()).startswith(text)
     await expect(page.locator('.markdown a:not([href^="http"])')).to_have_count(0)
     await expect(page.get_by_role("link", name="the manual")).to_have_attribute("rel", "noopener noreferrer")
     await expect(page.locator(ACTIVE)).to_have_count(0)
@@ -92,7 +92,5 @@ async def test_code_without_a_fence_keeps_every_character(crew, page):
     crew.ollama.say(f"Put this in __init__.py:\n\n{code}\n\nThat is **all**.")
     await crew.send(threadId="t")
     await page.visit("/conversations/t")
-    await expect(page.locator(".prose")).to_have_text(
-        ["How is it going?", "Put this in __init__.py:", "That is all."]
-    )
+    await expect(page.locator(".prose")).to_have_text(["Put this in __init__.py:", "That is all."])
     assert await page.locator(".code code").text_content() == code

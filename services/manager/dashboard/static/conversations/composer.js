@@ -24,7 +24,7 @@ function placeholderFor(name, performative, isDiscussing) {
 /** Calls `onSend(way, message)`, with a message that has no thread yet. `to` is the recipient until another is picked. */
 export function Composer({ threadId, to: usual, focus, onSend }) {
   const { status, members, member, nameOf } = useTeam();
-  const { text = "", to: picked = usual, performative = "query", error } = useStore(forms).get(threadId) ?? {};
+  const { text = "", to: picked = usual, performative = "query", edits, error } = useStore(forms).get(threadId) ?? {};
   const to = member(picked) ? picked : "team";
   const isDiscussing = useStore(live).discussions.includes(threadId);
   const waiting = useStore(outbox).filter((entry) => entry.message.threadId === threadId);
@@ -37,10 +37,10 @@ export function Composer({ threadId, to: usual, focus, onSend }) {
     box.current.style.height = `${box.current.scrollHeight}px`;
   }, [text]);
 
-  function submit(way = isDiscussing ? "remark" : "message") {
+  function submit(way = isDiscussing ? "remark" : edits ? "edit" : "message") {
     if (isBlank) return;
-    const address = { message: { to, performative }, discussion: { performative: "request" } }[way];
-    setForm(threadId, { text: "", error: undefined });
+    const address = { message: { to, performative }, edit: { to, performative, edits }, discussion: { performative: "request" } }[way];
+    setForm(threadId, { text: "", edits: undefined, error: undefined });
     onSend(way, { id: newId(), from: "user", to: "team", performative: "inform", content: text, ...address });
     box.current?.focus();
   }
@@ -68,6 +68,8 @@ export function Composer({ threadId, to: usual, focus, onSend }) {
         <div class="choices">
           ${isDiscussing
             ? html`<small>The team is discussing.</small>`
+            : edits
+            ? html`<small>This replaces your message and all after it.</small>`
             : html`
                 <${Choice} label="To" value=${to} options=${recipients} onChange=${(id) => setForm(threadId, { to: id })} />
                 <${Choice} label="Kind" value=${performative} options=${Object.entries(KINDS)} onChange=${(id) => setForm(threadId, { performative: id })} />
@@ -75,6 +77,8 @@ export function Composer({ threadId, to: usual, focus, onSend }) {
         </div>
         ${isDiscussing || waiting.length
           ? html`<${Button} key="stop" small icon="stop" onClick=${stop}>Stop<//>`
+          : edits
+          ? html`<${Button} key="cancel" small onClick=${() => setForm(threadId, { text: "", edits: undefined })}>Cancel<//>`
           : to === "team" &&
             html`<${Button} key="discuss" small disabled=${isBlank} title="The team talks it through, and the Overseer decides" onClick=${() => submit("discussion")}>Discuss<//>`}
         <${Button} kind="primary" small icon="send" label="Send" disabled=${isBlank} onClick=${() => submit()} />

@@ -5,14 +5,14 @@ import { duration, exactly, number } from "../core/format.js";
 import { html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { useTeam } from "../core/team.js";
-import { Code, Dialog, Facts, Loaded, Output, Prompt, Verdict } from "../ui/index.js";
+import { Code, Dialog, Facts, Loaded, Output, Prompt, SideCalls, Verdict } from "../ui/index.js";
 
 const Part = ({ title, children }) => html`<section class="stack tight"><h3>${title}</h3>${children}</section>`;
 // Whoever posts a message may put anything into its metadata.
 const figure = (value, format) => typeof value === "number" && format(value);
 
 function Behind({ details }) {
-  const { message, postedBy, verdict, prompt } = details;
+  const { message, postedBy, verdict, prompt, calls } = details;
   const { model, promptTokens, replyTokens, seconds } = message.metadata ?? {};
   const { nameOf } = useTeam();
   const who = {
@@ -37,6 +37,7 @@ function Behind({ details }) {
       ${verdict ? html`<${Verdict} verdict=${verdict} />` : html`<p class="muted">Homecrew wrote this notice itself.</p>`}
     <//>
     ${prompt && html`<${Part} title="The exact prompt"><${Prompt} prompt=${prompt} /><//>`}
+    <${SideCalls} calls=${calls} />
     <${Part} title="Text"><${Output} text=${message.content} /><//>
     <details><summary>As JSON</summary><${Code} language="json" text=${JSON.stringify(details, null, 2)} /></details>
   `;

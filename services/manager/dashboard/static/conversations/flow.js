@@ -17,7 +17,7 @@ function Arrow({ message, lanes, onOpen }) {
   return html`<li class=${classes(hue && "hued")} style=${{ "--hue": hue, "--first": first, "--last": last }}>
     <button type="button" onClick=${() => onOpen(message.id)}>
       <span class="unseen">${nameOf(message.from)} to ${nameOf(message.to)}: </span>
-      <span class="said"><${Performative} of=${message.performative} /><span class="clip">${message.content.slice(0, 200)}</span></span>
+      <span class="said"><${Performative} of=${message} /><span class="clip">${message.content.slice(0, 200)}</span></span>
       <i class="line" />
       ${ends.map((lane) => html`<i class=${classes("head", lane < from && "leftward")} style=${{ "--at": lane }} />`)}
       <i class="tail" style=${{ "--at": from }} />

@@ -6,12 +6,14 @@ import { html, useLayoutEffect, useMemo, useRef, useState } from "../core/preact
 import { go, link, setParams } from "../core/router.js";
 import { useStore } from "../core/store.js";
 import { Button, confirm, Dialog, ErrorState, Tabs, toast } from "../ui/index.js";
+import { useAnchor } from "./anchor.js";
 import { Composer } from "./composer.js";
 import { Details } from "./details.js";
 import { Flow } from "./flow.js";
 import { listed } from "./list.js";
+import { isNote } from "./note.js";
 import { forms, send } from "./outbox.js";
-import { lightUp } from "./search.js";
+import { bringIntoSight, lightUp } from "./search.js";
 import { entriesOf, Timeline } from "./timeline.js";
 
 const PAGE = 100;
@@ -52,21 +54,23 @@ export function Thread({ id, params }) {
   const log = useThreadLog(id, PAGE);
   const [scroller, [isBehind, setBehind]] = [useRef(), useState(false)];
   const entries = useMemo(() => entriesOf(log.events), [log.events]);
-  const messages = entries.map((event) => event.message).filter(Boolean);
+  const messages = entries.filter((event) => !isNote(event) && !event.isReplaced).map((event) => event.message);
   const title = useStore(listed).find((thread) => thread.id === id)?.title || (!log.hasEarlier && messages[0]?.content.slice(0, 200));
   const lastId = log.events.at(-1)?.id;
 
-  // The scroller runs from the bottom, so it follows new text by itself, and 0 is its end.
+  useAnchor(scroller);
   const toEnd = () => scroller.current.scrollTo(0, 0);
   useLayoutEffect(() => {
     if (!isBehind && log.events.length > 3 * PAGE) log.keepLatest(2 * PAGE);
   }, [lastId]);
   // A thread that was opened from a search goes back as far as its words.
   const sought = useRef(params.q);
+  useLayoutEffect(() => void (sought.current = params.q), [params.q]);
   useLayoutEffect(() => {
     if (log.loading) return;
-    const isFound = lightUp(scroller.current, params.q ?? "");
-    if (sought.current && !isFound && log.hasEarlier && log.events.length < 10 * PAGE) log.loadEarlier();
+    const found = lightUp(scroller.current, params.q ?? "");
+    if (sought.current && found) bringIntoSight(scroller.current, found);
+    if (sought.current && !found && log.hasEarlier && log.events.length < 10 * PAGE) log.loadEarlier();
     else sought.current = null;
   }, [log.loading, params.q, log.events[0]?.id]);
 
@@ -88,7 +92,7 @@ export function Thread({ id, params }) {
         ${log.hasEarlier && html`<${Button} small class="earlier" onClick=${log.loadEarlier}>Show earlier messages<//>`}
         ${params.tab === "flow"
           ? html`<${Flow} messages=${messages} onOpen=${open} />`
-          : !log.loading && html`<${Timeline} threadId=${id} events=${log.events} entries=${entries} onOpen=${open} />`}
+          : !log.loading && html`<${Timeline} threadId=${id} events=${log.events} entries=${entries} search=${params.q} onOpen=${open} />`}
       </div>
     </div>
     <footer>

@@ -3,7 +3,9 @@
 import { connection } from "./events.js";
 import { membersOf, refreshStatus, status } from "./team.js";
 
-const LONGEST_PAUSE_MS = 30_000;
+const PAUSE_MS = 5000;
+const PAUSE_IN_TROUBLE_MS = 2000;
+const SHUT_DOWN = "It answers nobody until you reinstate it, on its card under Team.";
 const list = new Intl.ListFormat("en");
 
 /** Members with the same cause share one trouble. */
@@ -22,12 +24,14 @@ export function troublesOf(answer) {
   const download = {
     tone: "accent",
     title: "A model is being downloaded",
-    text: "The terminal that started the download shows how far it is. Leave it running; this page will notice the end.",
+    text: "Where it was started, you can see how far it is. This page will notice the end.",
+    isDownload: true,
     who: modelless.flatMap((one) => one.who),
   };
   return [
     ...(downloading ? [download] : modelless),
     ...byCause(members, "error").map((one) => ({ ...one, title: `${names(one.who)} is offline` })),
+    ...members.filter((one) => one.status === "shutdown").map((one) => ({ title: `${one.name} is shut down`, text: SHUT_DOWN, who: [one], isFinal: true })),
     ...(recordingsError ? [{ title: "The text recordings are behind", text: recordingsError }] : []),
     ...Object.entries(answer.moderation).flatMap(layerTrouble),
   ].map((trouble) => ({ tone: "warn", who: [], ...trouble }));
@@ -39,11 +43,12 @@ function layerTrouble([layer, state]) {
   return [{ tone: "accent", title: `The ${layer} is on its way`, text: "The other layers moderate until it is loaded." }];
 }
 
-// Nothing tells the manager that a server is back, so the page asks again, but only while something is wrong.
-let pause = 0;
+// Nothing tells the manager that a server has gone or is back, so a page that is being looked at keeps asking.
 let timer;
-status.subscribe((answer) => {
+status.subscribe(function askAgain(answer) {
   clearTimeout(timer);
-  pause = troublesOf(answer).length ? Math.min(pause * 1.5 || 1000, LONGEST_PAUSE_MS) : 0;
-  if (pause) timer = setTimeout(() => connection.get() === "open" && !document.hidden && refreshStatus(), pause);
+  timer = setTimeout(() => {
+    if (connection.get() === "open" && !document.hidden) refreshStatus();
+    askAgain(answer);
+  }, troublesOf(answer).some((trouble) => !trouble.isFinal) ? PAUSE_IN_TROUBLE_MS : PAUSE_MS);
 });

@@ -1,17 +1,18 @@
-import { query } from "../core/api.js";
+import { path, query } from "../core/api.js";
 import { html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link } from "../core/router.js";
 import { stylesheet } from "../core/styles.js";
 import { useTeam } from "../core/team.js";
 import { Button, Empty, Layers, Loaded } from "../ui/index.js";
+import { AllowedPhrases } from "./allowed.js";
 import { Flag } from "./flag.js";
 import { Trial } from "./trial.js";
 
 await stylesheet(import.meta.resolve("./moderation.css"));
 
 const PAGE = 25;
-const changesFlags = (event) => ["flag", "overturned", "deleted"].includes(event.kind) || event.data.review;
+const changesFlags = (event) => ["flag", "overturned", "reinstated", "deleted"].includes(event.kind) || event.data.review;
 
 function Flags({ before }) {
   const resource = useResource(`/flags${query({ limit: PAGE + 1, before })}`, { refreshOn: changesFlags });
@@ -28,6 +29,12 @@ function Flags({ before }) {
   </section>`;
 }
 
+const OneFlag = ({ id }) =>
+  html`<section class="stack flags" aria-label="Flags">
+    <${Loaded} resource=${useResource(path`/flags/${id}`, { refreshOn: changesFlags })}>${(flag) => html`<${Flag} key=${id} flag=${flag} />`}<//>
+    <${Button} href=${link(["moderation"])}>All flags<//>
+  </section>`;
+
 export function Moderation({ params }) {
   const { status } = useTeam();
   return html`<div class="page">
@@ -35,9 +42,10 @@ export function Moderation({ params }) {
     <div class="moderation">
       <aside class="stack">
         <${Trial} />
+        <${AllowedPhrases} />
         ${status && html`<section class="card stack tight layers"><h2>Layers</h2><${Layers} moderation=${status.moderation} /></section>`}
       </aside>
-      <${Flags} before=${params.before} />
+      ${params.flag ? html`<${OneFlag} id=${params.flag} />` : html`<${Flags} before=${params.before} />`}
     </div>
   </div>`;
 }

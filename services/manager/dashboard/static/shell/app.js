@@ -1,18 +1,18 @@
 // The frame around every view: navigation, the connection, and what needs attention.
 
 import { locked } from "../core/api.js";
-import { connection, epoch } from "../core/events.js";
+import { connection, epoch, useEvents } from "../core/events.js";
 import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "../core/preact.js";
 import { link, route } from "../core/router.js";
 import { useStore } from "../core/store.js";
-import { status } from "../core/team.js";
+import { status, useTeam } from "../core/team.js";
 import { troublesOf } from "../core/troubles.js";
 import { Advice } from "../ui/advice.js";
 import { Badge, Button } from "../ui/controls.js";
 import { Confirmation } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
 import { Empty, ErrorState } from "../ui/states.js";
-import { Toasts } from "../ui/toasts.js";
+import { toast, Toasts } from "../ui/toasts.js";
 import { ThemeButton } from "./theme.js";
 import { Unlock } from "./unlock.js";
 
@@ -59,10 +59,17 @@ function Attention() {
   return worst && html`<a href=${link(["team"])} title=${worst.title}><${Badge} tone=${worst.tone} dot>${words}<//></a>`;
 }
 
+function Announcements() {
+  const { nameOf } = useTeam();
+  useEvents(({ kind, data }) => kind === "shutdown" && toast(`${nameOf(data.agent)} is shut down after its last strike.`, "bad"));
+  return null;
+}
+
 export function App() {
   const { view = "team", parts, params } = useStore(route);
   const [state, isLocked, main] = [useStore(connection), useStore(locked), useRef()];
   return html`
+    <${Announcements} />
     <${Button} class="skip" onClick=${() => main.current.focus()}>Skip to the content<//>
     <header class="top">
       <a class="brand" href=${link(["team"])}><img src="dashboard/icon.svg" alt="" />Homecrew</a>

@@ -2,11 +2,11 @@
 
 import { api, path } from "../core/api.js";
 import { live } from "../core/events.js";
-import { number } from "../core/format.js";
-import { classes, html, useState } from "../core/preact.js";
+import { count, number } from "../core/format.js";
+import { classes, html, useLayoutEffect, useState } from "../core/preact.js";
 import { link } from "../core/router.js";
 import { useStore } from "../core/store.js";
-import { Avatar, Badge, Button, Dialog, ErrorState, Facts, Field, Icon, toast } from "../ui/index.js";
+import { Avatar, Badge, Button, confirm, Dialog, ErrorState, Facts, Field, Icon, Time, toast } from "../ui/index.js";
 
 function State({ member }) {
   const drafts = useStore(live).drafts.filter((draft) => draft.from === member.id);
@@ -23,6 +23,8 @@ function State({ member }) {
 function Warning({ member, onClose }) {
   const [{ error, isSending }, setState] = useState({});
   const strike = member.warningCount + 1;
+  // Its last strike may come from elsewhere while this is open.
+  useLayoutEffect(() => void (strike > member.maxWarnings && onClose()), [strike]);
   function submit(event) {
     event.preventDefault();
     setState({ isSending: true });
@@ -42,11 +44,13 @@ function Warning({ member, onClose }) {
   <//>`;
 }
 
-export function Member({ member, usage }) {
+export function Member({ member, usage, onChooseModel }) {
   const [isWarning, setWarning] = useState(false);
   const { id, name, warningCount, maxWarnings } = member;
   const isShutDown = warningCount >= maxWarnings;
   async function reinstate() {
+    const text = `${name} has ${count(warningCount, "strike")}. The record keeps them, but they count no longer.`;
+    if (!isShutDown && !(await confirm({ title: "Clear the strikes?", text, action: "Clear" }))) return;
     await api.post(path`/agents/${id}/reinstate`);
     toast(`${name} has no strikes now.`);
   }
@@ -65,8 +69,18 @@ export function Member({ member, usage }) {
     </header>
     <${Facts} of=${{ Model: member.model ? html`<span class="mono">${member.model}</span>` : "–" }} />
     <${Facts} of=${figures} />
+    ${member.strikes &&
+    html`<ol class="strikes" aria-label="Strikes">
+      ${member.strikes.map(
+        (strike) => html`<li key=${strike.id}>
+          ${strike.messageId ? html`<a href=${link(["moderation"], { flag: strike.messageId })}>${strike.reason}</a>` : strike.reason}${" "}
+          <${Time} at=${strike.at} />
+        </li>`,
+      )}
+    </ol>`}
     <footer class="row">
       ${!isShutDown && html`<${Button} small href=${link(["conversations", "new"], { to: id })}>Message<//>`}
+      ${onChooseModel && html`<${Button} small kind="quiet" onClick=${onChooseModel}>Model<//>`}
       ${maxWarnings && !isShutDown && html`<${Button} small kind="quiet" onClick=${() => setWarning(true)}>Warn<//>`}
       ${warningCount > 0 &&
       html`<${Button} small kind=${isShutDown ? "primary" : "quiet"} onClick=${reinstate}>${isShutDown ? "Reinstate" : "Clear strikes"}<//>`}

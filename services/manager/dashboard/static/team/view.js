@@ -1,6 +1,6 @@
 import { changesThreads, useEvents } from "../core/events.js";
 import { count } from "../core/format.js";
-import { html, useEffect } from "../core/preact.js";
+import { html, useEffect, useState } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link } from "../core/router.js";
 import { stylesheet } from "../core/styles.js";
@@ -8,6 +8,7 @@ import { refreshStatus, useTeam } from "../core/team.js";
 import { troublesOf } from "../core/troubles.js";
 import { Button, Empty, Layers, Loaded, Time, Trouble } from "../ui/index.js";
 import { Member } from "./member.js";
+import { Download, ModelDialog, useModels } from "./models.js";
 
 await stylesheet(import.meta.resolve("./team.css"));
 
@@ -42,6 +43,12 @@ function Latest() {
 
 export function Team() {
   const { status, members } = useTeam();
+  const [models, [choosing, setChoosing]] = [useModels(), useState(null)];
+  const { download, members: changeable = {} } = models.data ?? {};
+  function choose(member) {
+    models.reload();
+    setChoosing({ member });
+  }
   // Each reply changes its writer's figures.
   useEvents((event) => event.message && refreshStatus());
   useEffect(() => void (status && refreshStatus()), []);
@@ -49,13 +56,18 @@ export function Team() {
   return html`<div class="page">
     <header class="row spread">
       <div><h1>Team</h1><small>Speed and replies count since the last start.</small></div>
-      <${Button} kind="primary" icon="conversations" href=${link(["conversations", "new"], { to: "team" })}>Talk to the team<//>
+      <div class="row">
+        <${Button} disabled=${!models.data} onClick=${() => choose()}>One model for all<//>
+        <${Button} kind="primary" icon="conversations" href=${link(["conversations", "new"], { to: "team" })}>Talk to the team<//>
+      </div>
     </header>
-    ${troublesOf(status).map((trouble) => html`<${Trouble} trouble=${trouble} />`)}
+    ${download && html`<${Download} download=${download} onEnd=${models.reload} />`}
+    ${troublesOf(status).filter((trouble) => !(download && trouble.isDownload)).map((trouble) => html`<${Trouble} trouble=${trouble} />`)}
     <div class="members">
-      ${members.map((member) => html`<${Member} key=${member.id} member=${member} usage=${status.usage[member.id]} />`)}
+      ${members.map((member) => html`<${Member} key=${member.id} member=${member} usage=${status.usage[member.id]} onChooseModel=${member.id in changeable && (() => choose(member))} />`)}
       <${Machinery} status=${status} />
     </div>
     <${Latest} />
+    ${choosing && models.data && html`<${ModelDialog} member=${choosing.member} models=${models.data} onClose=${() => setChoosing(null)} />`}
   </div>`;
 }

@@ -37,12 +37,21 @@ export function Button({ kind, small, icon, label, href, onClick, children, clas
     : html`<button type="button" aria-busy=${isBusy} onClick=${click} ...${shared}>${content}</button>`;
 }
 
-export function CopyButton({ text }) {
-  // Browsers give the clipboard only to pages on localhost or HTTPS.
-  if (!navigator.clipboard) return null;
-  const copy = () => navigator.clipboard.writeText(text).then(() => toast("Copied."));
-  return html`<${Button} kind="quiet" small icon="copy" label="Copy" class="copy" onClick=${copy} />`;
+/** Browsers give the clipboard only to pages on localhost or HTTPS. Elsewhere the old command still works. */
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill);
+  const isCopied = document.execCommand("copy");
+  document.removeEventListener("copy", fill);
+  if (!isCopied) throw new Error("This browser does not let the page copy. Select the text instead.");
 }
+
+export const CopyButton = ({ text }) =>
+  html`<${Button} kind="quiet" small icon="copy" label="Copy" class="copy" onClick=${() => copy(text).then(() => toast("Copied."))} />`;
 
 /** `tone` is "good", "warn", "bad" or "accent". */
 export const Badge = ({ tone, dot, children, ...rest }) =>

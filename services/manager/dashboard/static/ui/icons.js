@@ -13,6 +13,7 @@ const PATHS = {
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   down: "M12 5v14m-6-6 6 6 6-6",
   download: "M12 4v11m-5-4 5 5 5-5M5 20h14",
+  edit: "m4 20 1-4L16 5l3 3L8 19zM14 7l3 3",
   eye: "M2 12q4-7 10-7t10 7q-4 7-10 7T2 12m7.5 0a2.5 2.5 0 1 0 5 0 2.5 2.5 0 1 0-5 0",
   file: "M6 3h8l5 5v13H6zm8 0v5h5",
   info: `${RING}M12 11v5m0-8v.01`,

@@ -1,6 +1,6 @@
 // Markdown in which HTML is shown as it was written, and an image as its address.
 
-import { html, useLayoutEffect, useMemo, useRef } from "../core/preact.js";
+import { html, render, useLayoutEffect, useMemo, useRef } from "../core/preact.js";
 import { Marked } from "../vendor/marked/marked.esm.js";
 import { Code } from "./code.js";
 import { sanitised } from "./sanitise.js";
@@ -16,6 +16,8 @@ const marked = new Marked({
     image: ({ raw }) => escaped(raw),
     link: ({ href, raw }) => (/^https?:\/\//i.test(href) ? false : escaped(raw)),
     strong: ({ raw }) => (/^__\w+__$/.test(raw) ? raw : false), // Python's __init__
+    // In a Windows path or a regular expression, a backslash is meant.
+    text: ({ type, raw }) => (type === "escape" && !"*_`|".includes(raw[1]) ? escaped(raw) : false),
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
   },
 });
@@ -48,7 +50,17 @@ function parsed(text) {
 
 function Prose({ markup }) {
   const element = useRef();
-  useLayoutEffect(() => element.current.replaceChildren(sanitised(markup)), [markup]);
+  useLayoutEffect(() => {
+    element.current.replaceChildren(sanitised(markup));
+    // A block of code in a list or a quotation becomes one like all others.
+    const places = [...element.current.querySelectorAll("pre > code")].map((code) => {
+      const place = document.createElement("div");
+      code.parentElement.replaceWith(place);
+      render(html`<${Code} text=${code.textContent.trimEnd()} language=${code.className.replace("language-", "")} />`, place);
+      return place;
+    });
+    return () => places.forEach((place) => render(null, place));
+  }, [markup]);
   return html`<div class="prose" dir="auto" ref=${element} />`;
 }
 
@@ -59,4 +71,12 @@ export function Markdown({ text }) {
     );
     return html`<div class="markdown">${parts ?? html`<p class="plain">${text}</p>`}</div>`;
   }, [text]);
+}
+
+/** A person's text, letter for letter. Only a fenced block is set apart, as code. */
+export function Typed({ text }) {
+  const parts = text.length <= MOST_PARSED ? text.split(/^```(\w*)\n([^]*?)\n```$\n?/m) : [text];
+  const shown = (part, index) =>
+    index % 3 === 0 ? part && html`<p class="plain" dir="auto">${part}</p>` : index % 3 === 2 && html`<${Code} text=${part} language=${parts[index - 1]} />`;
+  return html`<div class="markdown">${parts.map(shown)}</div>`;
 }

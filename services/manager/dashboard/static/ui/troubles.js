@@ -4,7 +4,7 @@ import { Advice } from "./advice.js";
 import { Button } from "./controls.js";
 import { Notice } from "./states.js";
 
-export function Trouble({ trouble: { tone, title, text } }) {
+export function Trouble({ trouble: { tone, title, text, isFinal } }) {
   const again = html`<${Button} small onClick=${refreshStatus}>Check again<//>`;
-  return html`<${Notice} tone=${tone} title=${title} action=${tone === "warn" && again}><${Advice} text=${text} /><//>`;
+  return html`<${Notice} tone=${tone} title=${title} action=${tone === "warn" && !isFinal && again}><${Advice} text=${text} /><//>`;
 }

@@ -13,9 +13,11 @@ function VerdictBadge({ verdict }) {
 }
 
 export function Verdict({ verdict }) {
-  const { reason, layer, category, score, skipped = {} } = verdict;
+  const { reason, layer, category, score, secret, trigger, skipped = {} } = verdict;
   return html`<div class="stack tight">
-    <p><${VerdictBadge} verdict=${verdict} /> ${reason ?? "Moderation found nothing."}</p>
+    <p><${VerdictBadge} verdict=${verdict} /> ${reason ?? (secret ? "Nothing in it is blocked." : "Moderation found nothing.")}</p>
+    ${secret && html`<p><${Badge} tone="warn">Secret<//> It holds a key or a token, which is masked before the text is stored or delivered.</p>`}
+    ${trigger && html`<p>Set off by: <mark>${trigger}</mark></p>`}
     ${layer && html`<${Facts} of=${{ Layer: LAYERS[layer] ?? layer, Category: category, Score: score?.toFixed(2) }} />`}
     ${Object.entries(skipped).map(([name, cause]) => html`<small>The ${name} was skipped. <${Advice} text=${cause} /></small>`)}
   </div>`;
