@@ -39,6 +39,7 @@ LEFT_OUT = {
     ("get", "/events"): "never ends",
     ("get", "/toolchains"): "takes no input, and starts a browser",
     ("put", "/agents/{agent_id}"): "would have the manager call made-up addresses",
+    ("put", "/models"): "would have the manager download made-up models",
 }
 
 

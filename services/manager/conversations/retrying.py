@@ -10,6 +10,7 @@ from services.manager.manager import Manager
 from services.manager.recordings.record import message_from
 from shared.errors import Conflict, InvalidInput
 from shared.messages import Id, Message, Text, Wire, new_id
+from shared.personas import MANAGER
 from shared.web.guard import OPERATOR
 
 
@@ -30,6 +31,10 @@ async def retry(manager: Manager, message_id: str, watch: Watcher | None) -> Ans
     if asked["replaced"]:
         raise Conflict("That message has been replaced. Retry the one that took its place.")
     message = message_from(asked)
+    if asked["posted_by"] == MANAGER and not message.cue:
+        raise Conflict(
+            "That was a step with a prompt of its own, such as a review's. Run that again as a whole."
+        )
     # A reply that is replaced already makes this a second copy of the same wish.
     if asked["answer_id"] and not row["replaced"]:
         await manager.messages.replace_from(await manager.messages.require(asked["answer_id"]))

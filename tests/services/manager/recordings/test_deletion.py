@@ -147,9 +147,10 @@ async def test_deletion_knows_every_table(idle_crew):
     with closing(sqlite3.connect(path)) as database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
     cleared = {"messages", "prompts", "events", "recaps", "threads", "builds", "build_steps"}
-    cleared |= {"chat_turns", "a2a_tasks"}
+    cleared |= {"chat_turns", "a2a_tasks", "side_calls"}
     cleared |= {"erasing", "forgetting", *(name for name in tables if name.startswith("search"))}
     assert tables - cleared == {
+        "allowed",
         "strikes",
         "reinstatements",
         "mirrored",
