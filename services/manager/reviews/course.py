@@ -17,7 +17,7 @@ LONGEST_EXCERPT = 4000
 
 async def review(job: Job, difference: Difference, subjects: list[str], result: Review) -> None:
     """Fills `result` as it goes, so that one which is stopped half way has what was found by then."""
-    tokens = min(await job.context(job.crew.agent_for("verify")) // 3, LONGEST_EXCERPT)
+    tokens = min(await job.context(job.crew.agent_for("verify")) // 4, LONGEST_EXCERPT)
     paths = [
         path
         for path in difference.paths

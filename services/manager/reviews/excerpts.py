@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from services.manager.builds.briefing import fenced
 from services.manager.builds.repository.outline import Definition, definitions
 from services.manager.builds.repository.text import hunks
 from shared.models.chat import estimate_tokens
@@ -22,21 +23,31 @@ class Row(NamedTuple):
     line: int
     text: str
 
-    def __str__(self) -> str:
-        number = "" if self.mark == " " else self.line
-        return f"{number:>5} {self.mark}{self.text[:LONGEST_LINE]}".rstrip()
-
 
 _GAP = Row(" ", 0, "...")
 
 
 @dataclass(frozen=True)
 class Excerpt:
+    """It is shown as it was and as it is. In a diff, a small model takes the removed lines for present."""
+
     path: str
     rows: list[Row]
 
-    def __str__(self) -> str:
-        return "\n".join([self.path, "````diff", *map(str, self.rows), "````"])
+    @property
+    def before(self) -> str:
+        """Only what lies near a change. Empty where there was nothing."""
+        changed = [place for place, row in enumerate(self.rows) if row.mark != " "]
+        near = {place + step for place in changed for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
+        rows = (row if place in near else _GAP for place, row in enumerate(self.rows) if row.mark != "+")
+        runs = groupby(rows, lambda row: row is _GAP)
+        code = "\n".join(row.text for is_gap, run in runs for row in ([_GAP] if is_gap else run))
+        return fenced(self.path, code, f"{self.path} before") if code else ""
+
+    @property
+    def after(self) -> str:
+        lines = (f"{row.line or ''} {row.text}" for row in self.rows if row.mark != "-")
+        return fenced(self.path, "\n".join(lines), f"{self.path} now, with line numbers")
 
     @property
     def lines(self) -> list[int]:
@@ -49,7 +60,7 @@ class Excerpt:
 
 
 def excerpts_of(path: str, old: str, new: str, tokens: int) -> list[Excerpt]:
-    rows = list(_rows(_lines(old), _lines(new)))
+    rows = [row._replace(text=row.text[:LONGEST_LINE]) for row in _rows(_lines(old), _lines(new))]
     shown: set[int] = set()
     for line in {row.line for row in rows if row.mark != " "}:
         function = function_at(path, new, line)
@@ -90,7 +101,7 @@ def _packed(runs: list[list[Row]], tokens: int) -> Iterator[list[Row]]:
     """A run of lines is split only if it is too long by itself."""
     piece, size = list[Row](), 0
     for run in runs:
-        sizes = [estimate_tokens(str(row)) for row in run]
+        sizes = [estimate_tokens(row.text) + 3 for row in run]
         if piece and size + sum(sizes) > tokens:
             yield piece
             piece, size = [], 0

@@ -44,7 +44,7 @@ async def prove(
         line=finding.line, problem=finding.problem, path=path, framework=toolchain.test_framework
     )
     step = Writing(
-        job.crew.agent_for("test"), job.prompts.system.test, [str(excerpt), task], "Write a test.", path
+        job.crew.agent_for("test"), job.prompts.system.test, [excerpt.after, task], "Write a test.", path
     )
     step.opening, step.max_tokens = toolchain.test_opening(finding.path, after), TEST_TOKENS
     step.vet, step.tidy = why_useless, lambda reply: whole_tests(reply, path)

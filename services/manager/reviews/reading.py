@@ -42,7 +42,14 @@ async def read(job: Job, words: Wording, excerpt: Excerpt, subjects: list[str]) 
     intent = words.intent.format(subjects="\n".join(subjects)) if subjects else ""
     rules = words.house_rules.format(rules=system.house_rules) if system.house_rules else ""
     prompt = await job.prompt(
-        agent, system.verify, intent, str(excerpt), rules, words.read, max_tokens=REPLY_TOKENS
+        agent,
+        system.verify,
+        intent,
+        excerpt.before,
+        excerpt.after,
+        rules,
+        words.read,
+        max_tokens=REPLY_TOKENS,
     )
     reading = await ask_for(Reading, job, agent, "Review the change.", prompt)
     if reading.verdict == "correct":

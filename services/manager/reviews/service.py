@@ -133,8 +133,8 @@ class Reviews:
 
 def _summary(result: Review) -> str:
     found, proved = len(result.findings), sum(finding.proved for finding in result.findings)
-    if not (result.changed or result.incomplete):
-        hint = " To review commits, name them, as in main..HEAD." * (result.revisions == "HEAD")
-        return f"There is no change to review.{hint}"
     said = f"{found} finding{'s' * (found > 1)}, {proved or 'none'} proved." if found else "No findings."
-    return f"{said} {result.incomplete or ''}".strip()
+    if result.incomplete:
+        return f"The review is incomplete. {result.incomplete}" + f" So far: {said}" * bool(found)
+    hint = " To review commits, name them, as in main..HEAD." * (result.revisions == "HEAD")
+    return said if result.changed else f"There is no change to review.{hint}"

@@ -88,7 +88,8 @@ class ToolServers:
 
     async def _refusal(self, tool: ServerTool, arguments: dict[str, Any]) -> str | None:
         """Why a call that changes things is not made. Each needs an approval of its own, and is made once."""
-        shown = json.dumps(arguments, indent=2, ensure_ascii=False)
+        # Two calls that differ only in a secret look alike, and must still be two questions.
+        shown = mask(json.dumps(arguments, indent=2, ensure_ascii=False))
         number = self._made[tool.name, shown] + 1
         if tool.own_name not in self._listed[tool.server].approved:
             if len(shown) > LONGEST_APPROVED:

@@ -11,10 +11,15 @@ def test_a_short_function_is_shown_whole_and_a_long_one_by_its_header():
     old = f'def short(n):\n    """At least 0."""\n{"    n += 1\n" * 6}    return max(n, 0)\n\n\ndef long(a):\n{steps}'
     new = old.replace("max(n, 0)", "n").replace("a += 70", "a -= 70")
     [excerpt] = excerpts_of("sums.py", old, new, 1000)
-    assert all(
-        text in str(excerpt) for text in ("At least 0.", "    9 +    return n", "def long(a):", "a += 69")
+    assert all(text in excerpt.after for text in ("At least 0.", "9     return n", "def long(a):", "a += 69"))
+    assert ("a += 30" in excerpt.after, "max(n, 0)" in excerpt.after, excerpt.nearest(80)) == (
+        False,
+        False,
+        83,
     )
-    assert ("a += 30" in str(excerpt), excerpt.nearest(80)) == (False, 83)
+    assert excerpt.before.startswith(
+        "sums.py before\n```python\n...\n" + "    n += 1\n" * 4 + "    return max(n, 0)"
+    )
 
 
 @settings(max_examples=60)
