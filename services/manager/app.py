@@ -12,7 +12,6 @@ from services.manager.dashboard.routes import serve_dashboard
 from services.manager.doors.routes import open_doors
 from services.manager.manager import Manager, open_manager
 from services.manager.reviews import routes as review_routes
-from services.manager.reviews.service import Reviews
 from services.manager.routes import (
     discussions,
     events,
@@ -65,7 +64,7 @@ def create_app(manager: Manager, builds: Builds) -> FastAPI:
     ):
         app.include_router(subject.router(manager))
     app.include_router(build_routes.router(builds))
-    app.include_router(review_routes.router(Reviews(manager, builds)))
+    app.include_router(review_routes.router(manager, builds))
     open_doors(app, manager, builds)
     serve_dashboard(app)
     return app

@@ -23,13 +23,18 @@ from shared.reviews import ReviewOrder
 
 LONGEST_DIFF = 200_000
 MOST_KEPT = 100
+WAIT_SECONDS = 50
 Repo = Annotated[str | None, Field(description="A git repository's full path. Default: the server's own.")]
 Checks = Annotated[
     list[str] | None, Field(description="The commands that test it. Default: found by itself.")
 ]
+Request = Annotated[str, Field(pattern=r"\S", description="The change, with examples of what it must do.")]
+Tests = Annotated[dict[str, str] | None, Field(description="Tests to pass, as code by file name.")]
+Revisions = Annotated[str, Field(description="Such as main..HEAD. HEAD is what is uncommitted.")]
+Agent = Annotated[str, Field(description="A name such as CodeCrafter or Navigator, or team.")]
+Thread = Annotated[str | None, Field(description="The threadId of an earlier answer, to go on.")]
 Wait = Annotated[float, Field(ge=0, le=3600, description="Seconds until this call returns, finished or not.")]
 Id = Annotated[str, Field(min_length=1, description="The id that fix, build or review gave.")]
-WAIT_SECONDS = 50
 
 
 class Tools:
@@ -53,14 +58,10 @@ class Tools:
     async def build(
         self,
         context: Context,
-        request: Annotated[
-            str, Field(pattern=r"\S", description="The change, with examples of what it must do.")
-        ],
+        request: Request,
         repo: Repo = None,
         check: Checks = None,
-        tests: Annotated[
-            dict[str, str] | None, Field(description="Tests to pass, as code by file name.")
-        ] = None,
+        tests: Tests = None,
         wait: Wait = WAIT_SECONDS,
     ) -> Json:
         """Change a repository as described, and test that. It works on a copy: no file changes until `apply`."""
@@ -69,9 +70,7 @@ class Tools:
     async def review(
         self,
         context: Context,
-        revisions: Annotated[
-            str, Field(description="Such as main..HEAD. HEAD is what is uncommitted.")
-        ] = "HEAD",
+        revisions: Revisions = "HEAD",
         repo: Repo = None,
         check: Checks = None,
         wait: Wait = WAIT_SECONDS,
@@ -91,12 +90,8 @@ class Tools:
         self,
         context: Context,
         question: str,
-        agent: Annotated[
-            str, Field(description="A name such as CodeCrafter or Navigator, or team.")
-        ] = "manager",
-        thread: Annotated[
-            str | None, Field(description="The threadId of an earlier answer, to go on.")
-        ] = None,
+        agent: Agent = "manager",
+        thread: Thread = None,
     ) -> Json:
         """Ask an agent. It sees only the question and its thread, and no repository."""
         message = {
@@ -112,9 +107,8 @@ class Tools:
         if all("notice" in reply["metadata"] for reply in replies):
             raise Failed(replies[0]["content"])
         said = [{"from": api.team.name_of(reply["from"]), "content": reply["content"]} for reply in replies]
-        return {"threadId": replies[0]["threadId"], "replies": said} | (
-            {"errors": answer["errors"]} if "errors" in answer else {}
-        )
+        absent = {"errors": answer["errors"]} if "errors" in answer else {}
+        return {"threadId": replies[0]["threadId"], "replies": said, **absent}
 
     async def result(self, context: Context, id: Id, wait: Wait = WAIT_SECONDS) -> Json:
         """Wait for a build or a review, and give its result. Only `verified` means that tests proved a change."""
@@ -161,14 +155,12 @@ class Tools:
         await self._team.aclose()
 
     async def _build(self, context: Context, values: Json, repo: str | None, wait: float) -> Json:
-        order = validated(Order, values | {"repo": self._repository(repo)}, "Cannot build")
+        order = validated(Order, values | {"repo": self._repository(repo)}, "Cannot build").model_dump(mode="json")
 
         async def run(work: Work) -> Json:
             try:
                 async with self._team.api() as api:
-                    return _outcome(
-                        await started(api, "/builds", order.model_dump(mode="json"), _telling(api, work))
-                    )
+                    return _outcome(await started(api, "/builds", order, _telling(api, work)))
             finally:
                 self._works.remove(work)
 
@@ -221,9 +213,7 @@ def _briefly(result: Wire) -> Json:
 
 
 def _outcome(build: Build) -> Json:
-    is_waiting = build.changed and not build.applied
-    return _briefly(build) | (
-        {"next": "No file has changed yet. `diff` shows the change, and `apply` makes it."}
-        if is_waiting
-        else {}
-    )
+    told = _briefly(build)
+    if build.changed and not build.applied:
+        told["next"] = "No file has changed yet. `diff` shows the change, and `apply` makes it."
+    return told

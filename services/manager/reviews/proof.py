@@ -43,10 +43,10 @@ async def prove(
     task = words.prove.format(
         line=finding.line, problem=finding.problem, path=path, framework=toolchain.test_framework
     )
-    step = Writing(
-        job.crew.agent_for("test"), job.prompts.system.test, [excerpt.after, task], "Write a test.", path
-    )
-    step.opening, step.max_tokens = toolchain.test_opening(finding.path, after), TEST_TOKENS
+    agent = job.crew.agent_for("test")
+    step = Writing(agent, job.prompts.system.test, [excerpt.after, task], "Write a test.", path)
+    step.opening = toolchain.test_opening(finding.path, after)
+    step.max_tokens = max(TEST_TOKENS, await job.context(agent) // 32)
     step.vet, step.tidy = why_useless, lambda reply: whole_tests(reply, path)
     if not (draft := await write(job, step, after)):
         return None

@@ -12,7 +12,10 @@ from services.manager.reviews.revisions import Difference
 from shared.builds import Check
 from shared.reviews import Finding, Proof
 
+Place = tuple[str, int]
 MOST_FINDINGS = 10
+# One fault may fail thousands of tests. The check still counts them all.
+MOST_LOCATED = 100
 _PLACE = re.compile(r"(?<![\w./-])([\w./-]++):(\d{1,9})")
 
 
@@ -29,9 +32,10 @@ async def check(
         broken = [case for case in new if case.id in still]
     note = f" {len(failing) - len(new)} fail without the change too." * (len(failing) > len(new))
     note += f" {len(new) - len(broken)} fail only at times." * (len(new) > len(broken))
-    by_place: dict[tuple[str, int], list[Case]] = {}
-    for case in broken:
-        by_place.setdefault(_place(case, difference, excerpts), []).append(case)
+    by_place: dict[Place, list[Case]] = {}
+    changed = _changed_lines(difference, excerpts) if broken else {}
+    for case in broken[:MOST_LOCATED]:
+        by_place.setdefault(_place(case, difference, changed), []).append(case)
     findings = [
         Finding(
             path=path,
@@ -46,7 +50,7 @@ async def check(
     return result.model_copy(update={"ok": not broken}), findings
 
 
-def places_in(failure: str) -> set[tuple[str, int]]:
+def places_in(failure: str) -> set[Place]:
     return {(path.removeprefix("./"), int(line)) for path, line in _PLACE.findall(failure)}
 
 
@@ -54,18 +58,24 @@ def _failed(tested: Tested) -> list[Case]:
     return [case for case in tested.cases if case.status == "failed"]
 
 
-def _place(case: Case, difference: Difference, excerpts: list[Excerpt]) -> tuple[str, int]:
+def _changed_lines(difference: Difference, excerpts: list[Excerpt]) -> dict[Place, str | None]:
+    """Each with the name of its function."""
+    found = {}
+    for excerpt in excerpts:
+        text = difference.after.text(excerpt.path) or ""
+        for line in excerpt.lines:
+            function = function_at(excerpt.path, text, line)
+            found[excerpt.path, line] = function.name if function else None
+    return found
+
+
+def _place(case: Case, difference: Difference, changed: dict[Place, str | None]) -> Place:
     """The changed line that the test and its failure have most to do with."""
     told = f"{case.id}\n{case.message}\n{source_of(case, difference.after)}"
-    names, texts = identifiers(told), {one.path: difference.after.text(one.path) or "" for one in excerpts}
+    names, traced = identifiers(told), places_in(case.message)
+    files = {path for path, _ in traced}
 
-    traced = places_in(case.message)
+    def likelihood(place: Place) -> tuple[bool, ...]:
+        return place in traced, changed[place] in names, place[0] in files, PurePosixPath(place[0]).stem in told
 
-    def likelihood(place: tuple[str, int]) -> tuple[bool, ...]:
-        path, line = place
-        function = function_at(path, texts[path], line)
-        is_named = bool(function and function.name in names)
-        return place in traced, is_named, path in dict(traced), PurePosixPath(path).stem in told
-
-    places = [(excerpt.path, line) for excerpt in excerpts for line in excerpt.lines]
-    return max(places, key=likelihood, default=(case.file or difference.paths[0], 1))
+    return max(changed, key=likelihood, default=(case.file or difference.paths[0], 1))

@@ -36,6 +36,8 @@ async def span_of(git: Git, revisions: str) -> Span:
     if not commits or named[0].startswith("^"):
         raise InvalidInput(f"{git.folder} has no revision {revisions}. {_FORMS}")
     if len(commits) == 1 and revisions.endswith("^!"):
+        if await git.text("rev-parse", "--is-shallow-repository") == "true":
+            raise InvalidInput(f"This shallow clone lacks the parent for {revisions}. Fetch more history.")
         return Span("", commits[0], [])
     end = commits[0] if len(commits) > 1 else None
     tip, other = end or "HEAD", commits[1] if end else commits[0]

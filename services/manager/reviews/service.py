@@ -26,7 +26,7 @@ from services.manager.reviews.course import review
 from services.manager.reviews.revisions import Difference, span_of
 from shared.builds import Build, Order
 from shared.clock import awake_timeout
-from shared.errors import Failed, Unavailable
+from shared.errors import Failed, HomecrewError, Unavailable, error_for
 from shared.messages import new_id
 from shared.models.chat import Completion
 from shared.moderation.secrets import mask
@@ -105,17 +105,18 @@ class Reviews:
             result.changed = difference.paths
             if not result.changed:
                 return
-            crew, questions = (
-                Crew(self._manager.switchboard, journal, {}),
-                Questions(journal, Turn(asyncio.Lock())),
-            )
+            crew = Crew(self._manager.switchboard, journal, {})
+            questions = Questions(journal, Turn(asyncio.Lock()))
             job = await opened.enter_async_context(
                 open_job(crew, journal, questions, checkout, history, listing, self._environments)
             )
             if missing := await self._environments.missing(job.work.toolchain):
                 raise Unavailable(missing)
             await crew.admit()
-            await review(job, difference, span.subjects, result)
+            try:
+                await review(job, difference, span.subjects, result)
+            except HomecrewError as error:  # It may quote what the tests printed.
+                raise error_for(error.status, mask(job.redact(str(error)))) from error
 
     async def _conclude(self, result: Review) -> Review:
         result.findings.sort(key=lambda finding: (not finding.proved, finding.path, finding.line))

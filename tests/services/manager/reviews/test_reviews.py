@@ -150,3 +150,6 @@ async def test_revisions_mean_the_work_since_two_sides_parted(repo):
     for wrong in ("--all", "twice.py", "^main", "HEAD:twice.py", "main feature", "0" * 40):
         with pytest.raises(InvalidInput, match="has no revision"):
             await span_of(Git(repo), wrong)
+    git(repo, "clone", "-q", "--depth=1", repo.as_uri(), "shallow")
+    with pytest.raises(InvalidInput, match="Fetch more history"):
+        await span_of(Git(repo / "shallow"), "HEAD^!")
