@@ -15,7 +15,7 @@ class ReviewOrder(Wire):
     repo: Annotated[str, StringConstraints(max_length=4096, pattern=r"^[^\x00]+$")]
     # A range of commits, or one commit from which the working tree is compared.
     revisions: Annotated[
-        str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^\P{Cc}+$")
+        str, StringConstraints(strip_whitespace=True, max_length=500, pattern=r"^[^\x00-\x1f]+$")
     ] = "HEAD"
     check: Commands = Field([], max_length=20)
     max_seconds: float = Field(3600, gt=0, le=7 * 24 * 3600)

@@ -155,7 +155,9 @@ class Tools:
         await self._team.aclose()
 
     async def _build(self, context: Context, values: Json, repo: str | None, wait: float) -> Json:
-        order = validated(Order, values | {"repo": self._repository(repo)}, "Cannot build").model_dump(mode="json")
+        order = validated(Order, values | {"repo": self._repository(repo)}, "Cannot build").model_dump(
+            mode="json"
+        )
 
         async def run(work: Work) -> Json:
             try:

@@ -76,6 +76,11 @@ def _place(case: Case, difference: Difference, changed: dict[Place, str | None])
     files = {path for path, _ in traced}
 
     def likelihood(place: Place) -> tuple[bool, ...]:
-        return place in traced, changed[place] in names, place[0] in files, PurePosixPath(place[0]).stem in told
+        return (
+            place in traced,
+            changed[place] in names,
+            place[0] in files,
+            PurePosixPath(place[0]).stem in told,
+        )
 
     return max(changed, key=likelihood, default=(case.file or difference.paths[0], 1))

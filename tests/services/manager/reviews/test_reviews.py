@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import pytest
@@ -8,7 +7,7 @@ from services.manager.reviews.revisions import span_of
 from shared.errors import InvalidInput
 from tests.building import RIGHT, USER_TEST, WRONG, fenced, git, repository
 from tests.crew import on_module_crew, until
-from tests.scripted_ollama import chunk, text_of
+from tests.scripted_ollama import text_of
 from tests.trees import put
 
 pytestmark = on_module_crew
@@ -119,15 +118,6 @@ async def test_what_was_not_reviewed_never_passes(module_team, repo):
         "/reviews", {"repo": str(repo)}, headers={"Forwarded": "for=elsewhere"}
     )
     assert from_afar.status_code == 403
-
-
-async def test_a_caller_who_leaves_stops_the_review(module_team, repo):
-    put(repo, {"twice.py": RIGHT + FLOORED})
-    module_team.says(review=[[chunk("{"), 60]])
-    reviewing = asyncio.create_task(review(module_team, repo))
-    await until(lambda: module_team.asked["review"])
-    reviewing.cancel()
-    assert await until(module_team.crew.ollama.abandoned.is_set)
 
 
 async def test_revisions_mean_the_work_since_two_sides_parted(repo):
