@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from client.terminal import JsonOption, err, out, print_json
+from client.terminal import JsonOption, as_invoked, err, out, print_json
 from shared.text import one_line
 
 
@@ -27,7 +27,9 @@ def doctor(
             if not as_json:
                 fault = ("note", "yellow") if finding.optional else ("FAIL", "bold red")
                 mark = ("ok  ", "green") if finding.ok else fault
-                out.print(Text.assemble(mark, "  ", one_line(f"{finding.check}: {finding.detail}")))
+                out.print(
+                    Text.assemble(mark, "  ", as_invoked(one_line(f"{finding.check}: {finding.detail}")))
+                )
 
     run(collect())
     healthy = all(finding.ok or finding.optional for finding in findings)

@@ -81,6 +81,11 @@ async def test_json_is_one_object_even_for_a_failure(idle_crew):
     assert (ran.code, "homecrew up" in ran.json["error"]) == (1, True)
 
 
+async def test_advice_names_the_command_that_the_user_came_through(idle_crew):
+    idle_crew.environ["HOMECREW_COMMAND"] = "./run"
+    assert "Start it with `./run up`." in (await idle_crew.command("status")).err
+
+
 async def test_looking_after_a_running_team(crew):
     await crew.send(RUDE, sender="agent-phi3", id="bad")
     assert "1 of 3" in (await crew.command("status")).out

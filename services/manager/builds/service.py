@@ -118,7 +118,8 @@ class Builds:
         build_id = hashlib.sha256(f"{key} {order.to_json()}".encode()).hexdigest()[:32] if key else new_id()
         async with self._ordering[build_id]:
             with suppress(NotFound):
-                return await self.get(build_id)
+                if key:
+                    return await self.get(build_id)
             state = await self._new(order, is_local)
             state.build.id = build_id
             # The other layers may have to wait for a model. If one of them objects, this is taken back.

@@ -17,10 +17,12 @@ from shared.messages import Wire
 _BATCH = 500
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which a word need not end at a space.
 _UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
 )
 # The signs in C++ and C#, which the index would drop.
 _SIGNS = re.compile(r"(?<=[A-Za-z])(?:\+\+|#)(?![A-Za-z])")
+# A search's words keep those signs, and the vowel marks of Thai and its neighbours.
 _WORDS = re.compile(
     r"[^\W_](?:[^\W_]|[\u0e31-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b4-\u17d3])*(?:(?:\+\+|#)(?![A-Za-z]))?"
 )
@@ -102,9 +104,9 @@ class ThreadIndex:
         if not (words := _WORDS.findall(query)):
             raise InvalidInput("There is nothing to search for. Give at least one word or number.")
         await self._catch_up()
-        terms = " ".join(f'"{searchable(word)}"' for word in words)
+        terms = " AND ".join(map(_term, words))
         if not await self._record.rows("SELECT 1 FROM search(?) LIMIT 1", [terms]):
-            terms += "*"
+            terms = " AND ".join([*map(_term, words[:-1]), f'"{searchable(words[-1])}"*'])
         for depth in _NEWEST_MATCHES:
             if len(rows := await self._record.rows(_SEARCH, [terms, depth, limit, offset])) == limit:
                 break
@@ -135,6 +137,12 @@ class ThreadIndex:
                     for statement in _CATCH_UP:
                         transaction.execute(statement)
                 self._indexed_event = last
+
+
+def _term(word: str) -> str:
+    """C is not C++, but `count` is meant in `count++`."""
+    forms = [word, f"{word}++", f"{word}#"] if len(word) > 1 and word.isascii() and word.isalpha() else [word]
+    return "({})".format(" OR ".join(f'"{searchable(form)}"' for form in forms))
 
 
 def _around(content: str, word: str) -> str:

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import json
 import re
+import stat
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -10,7 +12,31 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-STATIC = Path(__file__).with_name("static")
+STATIC = Path(__file__).resolve().with_name("static")
+_IMPORT = re.compile(r'(?m)^(?:import|export) [^;]*?from "(\.[^"]+)";')
+
+
+def _modules(entry: Path, found: dict[Path, None]) -> dict[Path, None]:
+    """Add a module, and all that it needs before it can run."""
+    if entry not in found:
+        found[entry] = None
+        for name in _IMPORT.findall(entry.read_text(encoding="utf-8")):
+            _modules((entry.parent / name).resolve(), found)
+    return found
+
+
+def _with_preloads(page: str) -> str:
+    """A browser finds a module's imports only once it has the module. Told of them all, it fetches them at once."""
+
+    def addresses(entry: Path) -> list[str]:
+        files = [*entry.parent.glob("*.css"), *_modules(entry, {})]
+        return [f"dashboard/{file.relative_to(STATIC)}" for file in files]
+
+    links = "".join(f'<link rel="modulepreload" href="{one}" />' for one in addresses(STATIC / "main.js"))
+    views = json.dumps({entry.parent.name: addresses(entry) for entry in STATIC.glob("*/view.js")})
+    return page.replace(
+        "</head>", f'{links}<script type="application/json" id="views">{views}</script></head>'
+    )
 
 
 def _headers(page: str) -> dict[str, str]:
@@ -37,18 +63,29 @@ def _headers(page: str) -> dict[str, str]:
 
 
 class _Files(StaticFiles):
+    """The files are small and many, so each is read at once. Handing it to a thread takes longer."""
+
     def __init__(self, headers: dict[str, str]) -> None:
         super().__init__(directory=STATIC)
         self._headers = headers
 
     async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
+        try:
+            file, facts = self.lookup_path(path)
+        except OSError, ValueError:
+            facts = None
+        if facts and stat.S_ISREG(facts.st_mode) and scope["method"] == "GET":
+            response = self.file_response(file, facts, scope)
+            if response.status_code == 200:
+                response = Response(Path(file).read_bytes(), headers=response.headers)
+        else:
+            response = await super().get_response(path, scope)
         response.headers.update(self._headers)
         return response
 
 
 def serve_dashboard(app: FastAPI) -> None:
-    page = (STATIC / "index.html").read_text(encoding="utf-8")
+    page = _with_preloads((STATIC / "index.html").read_text(encoding="utf-8"))
     headers = _headers(page)
     app.mount("/dashboard", _Files(headers))
 

@@ -116,7 +116,7 @@ class Picker:
             await self._tell("download", {"model": download.model})
             for member in lacking:
                 await fetch(self._settings, member.id, download.model, tell)
-                # An Ollama that was started for the download alone takes a moment to come back.
+                # Only now can it turn out to be no chat model. An Ollama that ran just for the download is away.
                 with suppress(Unavailable):
                     await self._has(member, download.model)
             await self._give(members, download.model)

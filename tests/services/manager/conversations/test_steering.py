@@ -79,7 +79,7 @@ async def test_signs_and_unspaced_scripts_are_found_and_deleted(crew):
     texts = {
         "cpp": "Use C++17.",
         "c": "Use C.",
-        "sharp": "C# is fine",
+        "sharp": "C# has count++ too",
         "zh": "用SQLite保存离线地图",
         "ja": "オフラインの地図を保存する",
     }
@@ -88,6 +88,7 @@ async def test_signs_and_unspaced_scripts_are_found_and_deleted(crew):
     wanted = {
         "C++": ["cpp"],
         "c#": ["sharp"],
+        "count too": ["sharp"],
         "c": ["c"],
         "地图": ["zh"],
         "sqlite": ["zh"],

@@ -96,7 +96,7 @@ async def test_a_ready_request_is_cancelled_and_resumed_on_a_phone(page, team):
 async def test_one_phase_runs_alone_with_an_edited_prompt_after_a_word_on_existing_files(page, team):
     team.folder().mkdir(parents=True)
     (team.folder() / "twice.py").write_text(RIGHT)
-    team.says(review=["APPROVED"])
+    team.says(review=["APPROVED. It doubles."])
     await page.visit("/builds")
     phase = await tab(page, "Verify")
     await expect(button(page, "Run Verify alone")).to_be_disabled()
@@ -125,6 +125,7 @@ async def test_one_phase_runs_alone_with_an_edited_prompt_after_a_word_on_existi
     await outcome(page).get_by_text("The team's tests: 1 found, 1 passed").click()
     await expect(outcome(page)).to_contain_text("test_double")
     assert not team.asked["code"]
+    await expect(await tab(page, "Compare")).to_contain_text("It doubles.")
 
 
 async def test_a_second_run_with_another_prompt_and_agent_is_compared_with_the_first(page, idle_crew):

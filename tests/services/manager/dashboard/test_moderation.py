@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 
@@ -34,9 +36,11 @@ async def test_a_flag_appears_with_its_text_hidden_and_can_be_overturned(crew, p
     await expect(page.locator(".allowed-phrase")).to_have_text("fucking")
 
 
-async def test_any_text_can_be_tried_and_old_flags_are_a_page_away(crew, page):
+async def test_any_text_can_be_tried_while_the_judge_hangs_and_old_flags_are_a_page_away(idle_crew, page):
+    idle_crew.environ["HOMECREW_JUDGE_MODEL"], idle_crew.ollama.default = "tiny", [asyncio.Event()]
+    crew = await idle_crew.start("manager")
     for number in range(27):
-        await crew.send(RUDE, sender=f"person{number}")
+        await crew.send(RUDE, to="manager", sender=f"person{number}")
     await page.visit("/moderation")
     for text, verdict in (("Kill the child process.", "Passed"), (RUDE, "Blocked"), (KEY, "Secret")):
         await page.get_by_label("Try a text").fill(text)

@@ -65,6 +65,15 @@ async def test_three_warnings_shut_an_agent_down_until_it_is_reinstated(crew, pa
     await expect(agent).to_contain_text("Idle")
     assert await crew.warnings("agent-llama3") == 0
 
+    await crew.post("/agents/agent-llama3/warning")
+    await agent.get_by_role("button", name="Clear strikes").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+    await agent.get_by_role("button", name="Warn").click()
+    for _ in range(2):
+        await crew.post("/agents/agent-llama3/warning")
+    await expect(agent).to_contain_text("Shut down")
+    await expect(page.get_by_role("dialog")).to_be_hidden()
+
 
 async def test_each_trouble_says_what_to_do_and_goes_by_itself(idle_crew, page, tmp_path):
     [port] = free_ports(1)

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 ACTIVE = "main :is(img, script, iframe, style, form, object, video, meta, link, [onerror], [onclick])"
 RENDER_MANY = """async (pieces) => {
     const { html, render } = await import("/dashboard/core/preact.js");
-    const { Markdown } = await import("/dashboard/ui/index.js");
+    const { Markdown } = await import("/dashboard/ui/markdown.js");
     let seed = 1;
     const piece = () => pieces[(seed = (seed * 48271) % 2147483647) % pieces.length];
     const texts = Array.from({ length: 300 }, () => Array.from({ length: 14 }, piece).join(""));

@@ -1,31 +1,27 @@
 // One build: what can be done with it, how it stands, and a tab for each thing that it has left.
 
 import { api, path } from "../core/api.js";
+import { lazy } from "../core/lazy.js";
 import { useThreadLog } from "../core/log.js";
 import { classes, html } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { link, setParams } from "../core/router.js";
 import { Button, Loaded, Tabs, Time } from "../ui/index.js";
 import { Changes } from "./changes.js";
-import { Compare } from "./compare.js";
 import { goOnFrom, runAgain } from "./draft.js";
-import { Files } from "./files.js";
 import { Outcome } from "./outcome.js";
-import { RunLog } from "./runlog.js";
 import { Steps, stepsOf } from "./steps.js";
-import { Tests } from "./tests.js";
-import { Tryout } from "./tryout.js";
 import { isOver, LANGUAGES, PHASES, Status } from "./words.js";
 
 const EVENTS_AT_ONCE = 2000;
 const TABS = [
   { id: "steps", label: "Steps", View: Steps },
-  { id: "files", label: "Files", View: Files },
+  { id: "files", label: "Files", View: lazy(() => import("./files.js"), "Files") },
   { id: "changes", label: "Changes", View: Changes },
-  { id: "tests", label: "Tests", View: Tests, fits: (build) => !build.flagged },
-  { id: "preview", label: "Preview", View: Tryout, fits: (build) => build.lang === "web" },
-  { id: "log", label: "Run log", View: RunLog, fits: (build) => !build.repo },
-  { id: "compare", label: "Compare", View: Compare },
+  { id: "tests", label: "Tests", View: lazy(() => import("./tests.js"), "Tests"), fits: (build) => !build.flagged },
+  { id: "preview", label: "Preview", View: lazy(() => import("./tryout.js"), "Tryout"), fits: (build) => build.lang === "web" },
+  { id: "log", label: "Run log", View: lazy(() => import("./runlog.js"), "RunLog"), fits: (build) => !build.repo },
+  { id: "compare", label: "Compare", View: lazy(() => import("./compare.js"), "Compare") },
 ];
 
 function Actions({ build }) {

@@ -1,10 +1,10 @@
 // The diff of a whole build, or of one round.
 
 import { path, query } from "../core/api.js";
-import { html } from "../core/preact.js";
+import { html, useLayoutEffect } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { setParams } from "../core/router.js";
-import { Diff, Loaded } from "../ui/index.js";
+import { Diff, loadDiff, Loaded } from "../ui/index.js";
 import { changesFiles, roundName } from "./words.js";
 
 function Change({ change: { path: name, change, patch } }) {
@@ -14,6 +14,7 @@ function Change({ change: { path: name, change, patch } }) {
 }
 
 export function RoundDiff({ build, round }) {
+  useLayoutEffect(() => void loadDiff().catch(() => {}), []);
   const address = path`/builds/${build.id}/diff` + query({ round });
   return html`<${Loaded} resource=${useResource(address, { refreshOn: round ? undefined : changesFiles(build) })}>
     ${(changes) =>

@@ -1,11 +1,13 @@
 // Builds: the list at the side, and beside it one build or the form for a new one.
 
+import { lazy } from "../core/lazy.js";
 import { classes, html, useLayoutEffect, useRef } from "../core/preact.js";
 import { useResource } from "../core/resource.js";
 import { stylesheet } from "../core/styles.js";
 import { BuildPage } from "./build.js";
-import { OrderForm } from "./form.js";
 import { BuildList } from "./list.js";
+
+const OrderForm = lazy(() => import("./form.js"), "OrderForm");
 
 await stylesheet(import.meta.resolve("./builds.css"));
 

@@ -1,7 +1,8 @@
 import { classes, html, useState } from "../core/preact.js";
 import { link } from "../core/router.js";
 import { useTeam } from "../core/team.js";
-import { Advice, Avatar, Badge, Button, CopyButton, Markdown, Time, Typed } from "../ui/index.js";
+import { Advice, Avatar, Badge, Button, CopyButton, Time } from "../ui/index.js";
+import { Markdown, Typed } from "../ui/markdown.js";
 import { Offers } from "./offers.js";
 import { holds } from "./search.js";
 

@@ -16,7 +16,8 @@ import { forms, send } from "./outbox.js";
 import { bringIntoSight, lightUp } from "./search.js";
 import { entriesOf, Timeline } from "./timeline.js";
 
-const PAGE = 100;
+const PAGE = 40;
+const MOST_SEARCHED = 1000;
 const TABS = [
   { id: "messages", label: "Messages" },
   { id: "flow", label: "Flow" },
@@ -61,7 +62,7 @@ export function Thread({ id, params }) {
   useAnchor(scroller);
   const toEnd = () => scroller.current.scrollTo(0, 0);
   useLayoutEffect(() => {
-    if (!isBehind && log.events.length > 3 * PAGE) log.keepLatest(2 * PAGE);
+    if (!isBehind && log.events.length > 7 * PAGE) log.keepLatest(5 * PAGE);
   }, [lastId]);
   // A thread that was opened from a search goes back as far as its words.
   const sought = useRef(params.q);
@@ -70,7 +71,7 @@ export function Thread({ id, params }) {
     if (log.loading) return;
     const found = lightUp(scroller.current, params.q ?? "");
     if (sought.current && found) bringIntoSight(scroller.current, found);
-    if (sought.current && !found && log.hasEarlier && log.events.length < 10 * PAGE) log.loadEarlier();
+    if (sought.current && !found && log.hasEarlier && log.events.length < MOST_SEARCHED) log.loadEarlier();
     else sought.current = null;
   }, [log.loading, params.q, log.events[0]?.id]);
 

@@ -1,14 +1,11 @@
 import { classes, html, useLayoutEffect, useRef } from "../core/preact.js";
 import { CopyButton } from "./controls.js";
-import { sanitised } from "./sanitise.js";
 
 // Past this, colours would hold the page up.
 const MOST_HIGHLIGHTED = 30_000;
 
-let highlighter;
-
 async function highlight(element, text, language) {
-  highlighter ??= (await import("../vendor/highlight.js/highlight.min.js")).default;
+  const [{ default: highlighter }, { sanitised }] = await Promise.all([import("../vendor/highlight.js/highlight.min.js"), import("./sanitise.js")]);
   if (highlighter.getLanguage(language) && element.textContent === text) {
     element.replaceChildren(sanitised(highlighter.highlight(text, { language }).value));
   }

@@ -4,8 +4,11 @@ import { ErrorState } from "./states.js";
 const KINDS = { "+": "added", "-": "removed", "\\": "remark" };
 const ROWS_AT_ONCE = 100;
 
+/** Whoever is about to show a diff can have its library fetched meanwhile. */
+export const loadDiff = () => import("../vendor/diff/diff.min.js");
+
 async function filesOf({ patch, before, after, name }) {
-  await import("../vendor/diff/diff.min.js");
+  await loadDiff();
   const { parsePatch, structuredPatch } = globalThis.Diff;
   if (patch !== undefined) return parsePatch(patch).filter((file) => file.hunks.length || file.newFileName);
   const file = structuredPatch(name, name, before, after, "", "", { context: 3, timeout: 2000 });
