@@ -150,13 +150,13 @@ async def test_a_thread_is_found_by_keyboard_and_deleted(crew, page):
 async def test_long_threads_and_lists_come_in_pages(crew, page):
     await asyncio.gather(*(crew.send(f"Thread {number}.") for number in range(52)))
     await crew.send("The start.", threadId="long")
-    for number in range(50):
+    for number in range(40):
         await crew.post("/threads/long/remarks", {"content": f"Remark {number}."})
     await page.visit("/conversations/long")
-    await expect(bodies(page)).to_have_count(40)
+    await expect(bodies(page)).to_have_count(30)
     await expect(bodies(page).last).to_be_in_viewport()
     await page.get_by_role("button", name="Show earlier messages").click()
-    await expect(bodies(page)).to_have_count(52)
+    await expect(bodies(page)).to_have_count(42)
     await expect(page.get_by_text("Remark 10.")).to_be_in_viewport()
 
     await page.get_by_role("button", name="Older").click()

@@ -16,7 +16,7 @@ import { forms, send } from "./outbox.js";
 import { bringIntoSight, lightUp } from "./search.js";
 import { entriesOf, Timeline } from "./timeline.js";
 
-const PAGE = 40;
+const PAGE = 30;
 const MOST_SEARCHED = 1000;
 const TABS = [
   { id: "messages", label: "Messages" },
@@ -62,7 +62,7 @@ export function Thread({ id, params }) {
   useAnchor(scroller);
   const toEnd = () => scroller.current.scrollTo(0, 0);
   useLayoutEffect(() => {
-    if (!isBehind && log.events.length > 7 * PAGE) log.keepLatest(5 * PAGE);
+    if (!isBehind && log.events.length > 10 * PAGE) log.keepLatest(7 * PAGE);
   }, [lastId]);
   // A thread that was opened from a search goes back as far as its words.
   const sought = useRef(params.q);

@@ -1,4 +1,4 @@
-import { classes, html, useLayoutEffect, useRef } from "../core/preact.js";
+import { classes, html, useEffect, useLayoutEffect, useRef } from "../core/preact.js";
 import { CopyButton } from "./controls.js";
 
 // Past this, colours would hold the page up.
@@ -14,8 +14,8 @@ async function highlight(element, text, language) {
 /** Source code. Its language is `language`, or comes from the ending of the file's `name`. */
 export function Code({ text, name, language = name?.split(".").pop(), numbered = false }) {
   const code = useRef();
-  useLayoutEffect(() => {
-    code.current.textContent = text;
+  useLayoutEffect(() => void (code.current.textContent = text), [text, language]);
+  useEffect(() => {
     // While the manager is away the highlighter cannot be loaded, and the code stays plain.
     if (language && text.length <= MOST_HIGHLIGHTED) highlight(code.current, text, language).catch(() => {});
   }, [text, language]);

@@ -1,8 +1,8 @@
-import { html, useLayoutEffect, useRef, useState } from "../core/preact.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../core/preact.js";
 import { ErrorState } from "./states.js";
 
 const KINDS = { "+": "added", "-": "removed", "\\": "remark" };
-const ROWS_AT_ONCE = 100;
+const ROWS_AT_ONCE = 50;
 
 /** Whoever is about to show a diff can have its library fetched meanwhile. */
 export const loadDiff = () => import("../vendor/diff/diff.min.js");
@@ -64,7 +64,8 @@ export function Diff({ patch, before = "", after = "", name = "" }) {
       (failure) => setResult({ error: failure }),
     );
   }, [patch, before, after, name]);
+  const shown = useMemo(() => files?.map((file) => html`<${File} file=${file} />`), [files]);
   if (error) return html`<${ErrorState} error=${error} />`;
   if (files?.length === 0) return html`<p class="muted">No changes.</p>`;
-  return html`<div class="stack">${files?.map((file) => html`<${File} file=${file} />`)}</div>`;
+  return html`<div class="stack">${shown}</div>`;
 }
