@@ -7,7 +7,7 @@ from pathlib import Path
 
 from services.manager.builds.environment import leftovers
 from services.manager.builds.environment.drivers.bench import Bench
-from services.manager.builds.environment.drivers.commands import Driver
+from services.manager.builds.environment.drivers.commands import Driver, RunTests
 from services.manager.builds.environment.drivers.java import Java
 from services.manager.builds.environment.drivers.node import Node
 from services.manager.builds.environment.drivers.python import Python
@@ -15,11 +15,15 @@ from services.manager.builds.environment.results import (
     BrokenEnvironment,
     Call,
     Called,
+    Case,
     Compiled,
     Leftovers,
     Ran,
+    Rewrite,
+    Screened,
     Shell,
     Tested,
+    Trace,
 )
 from services.manager.builds.environment.sandbox.confinement import Confinement, Turn
 from services.manager.builds.environment.sandbox.scratch import empty, scratch_folder
@@ -78,21 +82,28 @@ class Environment:
             return result
         raise BrokenEnvironment(f"The tests cannot run here:\n{problem}\n{self._driver.toolchain.remedy}")
 
-    async def coverage(
-        self, tree: Tree, only: Sequence[str] = (), seconds: float | None = None
-    ) -> dict[str, dict[str, set[int]]]:
-        if not isinstance(driver := self._driver, Python):
-            return {}
+    async def trace(
+        self, tree: Tree, failing: Sequence[str], passing: Sequence[str], seconds: float
+    ) -> dict[str, Trace]:
+        """By test. Empty for a toolchain that has no coverage."""
         async with self._at(tree):
-            covered = driver.covered = {}
-            try:
-                await run_suite(self._driver, self._copy, self._checks, tree, only, seconds)
-            finally:
-                driver.covered = None
-        return {
-            case: {path: lines for path, lines in files.items() if path in tree}
-            for case, files in covered.items()
-        }
+            traces = await self._driver.trace(tree, failing, passing, self._runner(tree, seconds))
+        for trace in traces.values():
+            trace.lines = {place: weight for place, weight in trace.lines.items() if place[0] in tree}
+        return traces
+
+    async def screen(
+        self, tree: Tree, rewrites: Sequence[Rewrite], targets: Sequence[Case], guards: Sequence[str], seconds: float
+    ) -> dict[int, Screened | None]:
+        """Try each on the failing `targets`, and one that gains on the passing `guards`, far faster than `test`.
+
+        By each one's number. None for one that cannot be tried in this way; one that time left out is absent.
+        """
+        async with self._at(tree):
+            return await self._driver.screen(rewrites, targets, guards, seconds, self._runner(tree, seconds + 60))
+
+    def _runner(self, tree: Tree, seconds: float) -> RunTests:
+        return lambda only: run_suite(self._driver, self._copy, self._checks, tree, only, seconds)
 
     async def start(
         self,

@@ -1,5 +1,6 @@
 """What comes of compiling, running and testing. A fault in the code is a result with `ok` false."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -64,6 +65,12 @@ class Case(BaseModel):
     # What the machine lacks, when that is why it failed.
     needs: str | None = None
 
+    @property
+    def line(self) -> int:
+        """The line of its own file at which it failed, or 0."""
+        found = self.file and re.search(rf"(?<![\w.-]){re.escape(self.file.rpartition('/')[2])}:(\d+)", self.message)
+        return int(found[1]) if found else 0
+
 
 class Tested(Result):
     """`ok` means that at least one case passed and none failed. A run that ends early has a failed case."""
@@ -90,6 +97,46 @@ class Tested(Result):
     @property
     def skipped(self) -> int:
         return self.found - self.passed - self.failed
+
+
+@dataclass
+class Trace:
+    """What a test ran. Places are a path and a line."""
+
+    # From 0 to 1: how near to its failure the test ran the line.
+    lines: dict[tuple[str, int], float] = field(default_factory=dict)
+    # The variables that were none, empty, zero or negative there, shortly before the failure.
+    facts: dict[tuple[str, int], list[tuple[str, str]]] = field(default_factory=dict)
+    # By a function's first line, the plain arguments of its last call.
+    calls: dict[tuple[str, int], str] = field(default_factory=dict)
+
+
+class Rewrite(BaseModel):
+    """A function's new source, with the same header. `line` is where it starts, and `owner` its class."""
+
+    path: str
+    line: int
+    name: str
+    owner: str
+    source: str
+
+
+class Comparison(BaseModel):
+    """Of a function's old and new code, on inputs that no test has."""
+
+    inputs: int
+    changed: int
+    # An error by mistake, on an input that the old code took.
+    crash: str
+
+
+class Screened(BaseModel):
+    """How a candidate did on some tests. Each failure is a test's id with its message."""
+
+    passed: list[str] = []
+    failed: dict[str, str] = {}
+    broken: dict[str, str] = {}
+    comparison: Comparison | None = None
 
 
 class Call(BaseModel):

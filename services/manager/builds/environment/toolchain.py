@@ -65,6 +65,7 @@ class Toolchain(BaseModel, extra="forbid", frozen=True):
     test: str = ""
     runners: tuple[Runner, ...] = ()
     reports: str = ""
+    coverage: Literal["", "go", "v8"] = ""
     packages: str = ""
     stubs: tuple[str, ...] = ()
     warm: str = ""

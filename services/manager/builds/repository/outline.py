@@ -107,6 +107,11 @@ def structure(path: str, text: str) -> Structure:
     return _structure(grammar, text, 0) if grammar else Structure()
 
 
+def syntax_tree(path: str, text: str) -> Node | None:
+    grammar = GRAMMARS.get(fence_tag(path))
+    return _parsed(grammar, text) if grammar else None
+
+
 def excerpt(path: str, text: str) -> Structure | None:
     """For code that may be methods without their class. None if it does not parse either way."""
     plain, grammar = structure(path, text), GRAMMARS.get(fence_tag(path))
@@ -125,6 +130,11 @@ def excerpt(path: str, text: str) -> Structure | None:
 def _language(loader: str) -> Language:
     module, _, function = loader.partition(":")
     return Language(getattr(importlib.import_module(module), function)())
+
+
+@lru_cache(maxsize=4)
+def _parsed(grammar: Grammar, text: str) -> Node:
+    return Parser(_language(grammar.loader)).parse(text.encode(errors="replace")).root_node
 
 
 @lru_cache(maxsize=128)
@@ -149,7 +159,7 @@ class _Walk:
         }
         self.kinds = {name: kind for kind, names in kinds.items() for name in names.split()}
         wrappers = grammar.wrappers.split()
-        root = Parser(_language(grammar.loader)).parse(self.source).root_node
+        root = _parsed(grammar, text)
         self.found = Structure(has_error=root.has_error)
         # The module, class bodies and their wrappers: only what stands directly in these is data.
         scopes = {root.id}

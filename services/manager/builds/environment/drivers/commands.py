@@ -2,11 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from services.manager.builds.environment import packages
+from services.manager.builds.environment import coverage, packages
 from services.manager.builds.environment.drivers.bench import Bench
 from services.manager.builds.environment.reports import READERS, Report
 from services.manager.builds.environment.results import (
@@ -17,6 +17,10 @@ from services.manager.builds.environment.results import (
     Compiled,
     Ending,
     Ran,
+    Rewrite,
+    Screened,
+    Tested,
+    Trace,
 )
 from services.manager.builds.environment.sandbox.job import MIB, Job, Limits, Outcome
 from services.manager.builds.environment.sandbox.scratch import empty, read_plain
@@ -33,6 +37,7 @@ READS_INPUT = r"\binput\(|\bstdin\b|System\.in\b"
 INPUT_ENDED = re.compile(
     r"EOFError: EOF when reading a line\s*\Z|NoSuchElementException.*\n.*util\.Scanner\."
 )
+type RunTests = Callable[[Sequence[str]], Awaitable[Tested]]
 
 
 class Driver:
@@ -138,6 +143,35 @@ class Driver:
     async def call(self, tree: Tree, calls: Sequence[Call], seconds: float) -> list[Called] | str:
         return [Called(tried=False) for _ in calls]
 
+    async def trace(
+        self, tree: Tree, failing: Sequence[str], passing: Sequence[str], run: RunTests
+    ) -> dict[str, Trace]:
+        """One run for the failing tests and one for the others, each under the name of its first."""
+        traces = {}
+        for tests in filter(None, (failing, passing) if self.toolchain.coverage else ()):
+            folder = self.bench.variables["COVERAGE"] = self.scratch.temp / f"coverage-{len(traces)}"
+            folder.mkdir(exist_ok=True)
+            try:
+                await run(tests)
+            finally:
+                del self.bench.variables["COVERAGE"]
+            texts = [read_plain(file) or b"" for file in folder.glob("*")]
+            lines = coverage.READERS[self.toolchain.coverage](texts, tree, self.scratch.project)
+            traces[tests[0]] = Trace(dict.fromkeys(lines, 1.0))
+            if not traces[failing[0]].lines:
+                return {}
+        return traces
+
+    async def screen(
+        self,
+        rewrites: Sequence[Rewrite],
+        targets: Sequence[Case],
+        guards: Sequence[str],
+        seconds: float,
+        run: RunTests,
+    ) -> dict[int, Screened | None]:
+        return dict.fromkeys(range(len(rewrites)))
+
     def expand(self, tree: Tree, command: str) -> str:
         """`command` as it is run."""
         return command
@@ -203,14 +237,17 @@ class Driver:
 def _selection(template: str, only: Sequence[str]) -> str:
     """A runner's options for at least these cases. Empty, and so all, where it cannot be told."""
     files, _, names = zip(*(item.partition("::") for item in only), strict=True) if only else ((), (), ())
-    if not all(PurePosixPath(file).suffix for file in files) or ("{name" in template and not all(names)):
+    if not all(PurePosixPath(file).suffix for file in files) or ("name" in template and not all(names)):
         return ""
-    tops = {re.split(" > |/", name)[0] for name in names}
+    parts = [re.split(" > |/", name) for name in names]
     return template.format(
         files=shlex.join(sorted(set(files))),
         names=shlex.join(names),
-        name_pattern=shlex.quote(
-            "|".join(sorted(re.sub(r"[\\^$.|?*+()[\]{}]", r"\\\g<0>", top) for top in tops))
-        ),
+        name_pattern=_any_of(one[0] for one in parts),
+        last_name_pattern=_any_of(name.rpartition(" > ")[2] for name in names),
         classes=shlex.quote(",".join(sorted({PurePosixPath(file).stem for file in files}))),
     )
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return shlex.quote("|".join(sorted({re.sub(r"[\\^$.|?*+()[\]{}/]", r"\\\g<0>", name) for name in names})))

@@ -6,18 +6,19 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import PurePosixPath
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from services.manager.builds.environment.drivers.bench import INSIDE
-from services.manager.builds.environment.drivers.commands import CASE_SECONDS, Driver
+from services.manager.builds.environment import coverage
+from services.manager.builds.environment.drivers.bench import INSIDE, Bench
+from services.manager.builds.environment.drivers.commands import CASE_SECONDS, Driver, RunTests
 from services.manager.builds.environment.drivers.interpreter import Interpreter, installed
 from services.manager.builds.environment.drivers.requirements import pyproject, requirements
 from services.manager.builds.environment.needs import UNBUILT
-from services.manager.builds.environment.results import BrokenEnvironment, Call, Called, Case, Compiled
+from services.manager.builds.environment.results import BrokenEnvironment, Call, Called, Case, Compiled, Rewrite, Screened, Trace
 from services.manager.builds.environment.sandbox.scratch import empty, read_plain
 from services.manager.builds.environment.toolchain import module_of
 from services.manager.builds.environment.wording import NOT_RUN, tidy, why_it_ended
@@ -29,11 +30,20 @@ UNITTEST = re.compile(r"\S*python[\d.]* -m unittest\b([^;&|)>]*)")
 IN_THE_VENV = re.compile(
     r"(?<!\S)(?:(?:uv|poetry|pdm|pipenv) run |(?:source|\.) \S*/activate *(?:&&|;)|(?:\./)?\.?venv/bin/)"
 )
+SCREEN_CASE_SECONDS = 3
+
+
+class _Answer(BaseModel):
+    number: int
+    result: Screened | None
 
 
 class Python(Driver):
-    # Set for a run that records, for each case, the lines that it ran.
-    covered: dict[str, dict[str, set[int]]] | None = None
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        # What the plugin is to do beside testing, and the files in which it has answered.
+        self._task: dict[str, object] = {}
+        self._answers: dict[str, str] = {}
 
     async def prepare(self, tree: Tree) -> None:
         bench, project, owner = self.bench, self.scratch.project, self.bench.owner
@@ -55,7 +65,7 @@ class Python(Driver):
         roots = [project, project / "src"]
         (python.site / "0-copy.pth").write_text("".join(f"{root}\n" for root in roots))
         (python.site / "sitecustomize.py").touch()
-        python.link([INSIDE / "homecrew_pytest.py"])
+        python.link(INSIDE.glob("homecrew_*.py"))
         python.script("pytest", "pytest:main")
         code = [path for path in tree.names if self.toolchain.is_source(path)]
         self._own = {module_of(path) for path in code if "." not in module_of(path)}
@@ -163,11 +173,7 @@ class Python(Driver):
         done: dict[str, Case] = {}
         deadline = time.time() + seconds
         plan = {"only": [item for item in only if item.partition("::")[0] in tree], "limit": CASE_SECONDS}
-        plan |= {
-            "deadline": deadline,
-            "cover": self.covered is not None,
-            "reports": str(self.scratch.reports),
-        }
+        plan |= {"deadline": deadline, "reports": str(self.scratch.reports), **self._task}
         plan["strict"] = not any(map(self.toolchain.is_manifest, tree.names))
         if only and not plan["only"]:
             return []
@@ -175,7 +181,8 @@ class Python(Driver):
             (self._python.site / "homecrew_plan.json").write_text(json.dumps(plan | {"done": list(done)}))
             cases = await super().test(tree, command, only, deadline + 2 - time.time())
             stack = (read_plain(self.scratch.reports / "stack") or b"").decode(errors="replace")
-            self._note_lines()
+            for name in self._answers:
+                self._answers[name] += (read_plain(self.scratch.reports / name) or b"").decode(errors="replace")
             known = len(done)
             for case in cases:
                 if case.message.endswith("The tests had not finished.") and stack:
@@ -184,11 +191,38 @@ class Python(Driver):
                 if case.message != NOT_RUN:
                     done[case.id] = case
             has_ended = b'"id": "end"' in (read_plain(self.scratch.reports / "pytest.jsonl") or b"")
-            if has_ended or len(done) == known or command in done or time.time() >= deadline:
+            if has_ended or "screen" in plan or len(done) == known or command in done or time.time() >= deadline:
                 return [*done.values(), *(case for case in cases if case.id not in done)]
 
-    def _note_lines(self) -> None:
-        text = (read_plain(self.scratch.reports / "lines") or b"").decode(errors="replace")
-        for case, path, line in re.findall(r"(?m)^(.*)\t(.*)\t(\d+)$", text):
-            if self.covered is not None:
-                self.covered.setdefault(case, {}).setdefault(path, set()).add(int(line))
+    async def trace(
+        self, tree: Tree, failing: Sequence[str], passing: Sequence[str], run: RunTests
+    ) -> dict[str, Trace]:
+        lines, details = await self._asked({"trace": list(failing)}, run([*passing, *failing]), "lines", "traces")
+        return coverage.pytest_traces(lines, details)
+
+    async def screen(
+        self,
+        rewrites: Sequence[Rewrite],
+        targets: Sequence[Case],
+        guards: Sequence[str],
+        seconds: float,
+        run: RunTests,
+    ) -> dict[int, Screened | None]:
+        stops = {case.id: case.line for case in targets}
+        task = {"versions": [one.model_dump() for one in rewrites], "targets": stops, "slowest": SCREEN_CASE_SECONDS}
+        task["deadline"] = time.time() + seconds
+        (rows,) = await self._asked({"screen": task}, run([*stops, *guards]), "screened")
+        found: dict[int, Screened | None] = {}
+        for row in rows.split("\n"):
+            with suppress(ValidationError):
+                answer = _Answer.model_validate_json(row)
+                found[answer.number] = answer.result
+        return found or await super().screen(rewrites, targets, guards, seconds, run)
+
+    async def _asked(self, task: dict[str, object], running: Awaitable[object], *files: str) -> list[str]:
+        self._task, self._answers = task, dict.fromkeys(files, "")
+        try:
+            await running
+            return list(self._answers.values())
+        finally:
+            self._task, self._answers = {}, {}

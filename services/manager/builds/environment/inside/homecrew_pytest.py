@@ -1,8 +1,9 @@
-"""A pytest plugin that selects, limits, traces and reports each case. It must run on old Pythons and pytests."""
+"""A pytest plugin that selects, limits and reports each case. It must run on old Pythons and pytests."""
 
 from __future__ import annotations
 
 import faulthandler
+import importlib
 import json
 import os
 import signal
@@ -10,8 +11,8 @@ import sys
 import time
 import traceback
 import unittest
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,18 @@ import pytest
 
 PLAN = json.loads(Path(__file__).with_name("homecrew_plan.json").read_text())
 PROJECT = f"{Path(PLAN['reports']).with_name('project')}/"
-REPORT, LINES, STACK = (
-    os.open(f"{PLAN['reports']}/{name}", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    for name in ("pytest.jsonl", "lines", "stack")
-)
-REPORTING = ("/_pytest/_io/", "/_pytest/_code/", "/_pytest/assertion/util", "/unittest/util.py")
+
+
+def report_file(name: str) -> int:
+    return os.open(f"{PLAN['reports']}/{name}", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+
+
+REPORT, STACK = report_file("pytest.jsonl"), report_file("stack")
 NO_INPUT = "The code called input(), but tests give no input. Read input only under the __main__ guard."
-MONITORING = getattr(sys, "monitoring", None)
 # Tests may patch these.
 now, write_bytes, dumps = time.time, os.write, json.dumps
-failed: set[str] = set()
+failed: dict[str, str] = {}
+passed: set[str] = set()
 
 
 class TookTooLong(BaseException):
@@ -45,7 +48,9 @@ def write(name: str, status: str, message: str = "") -> None:
     if name not in failed:  # the first failure stands, whether of a subtest or of a teardown
         write_bytes(REPORT, f"{dumps({'id': name, 'status': status, 'message': message})}\n".encode())
     if status == "failed":
-        failed.add(name)
+        failed.setdefault(name, message)
+    elif status == "passed":
+        passed.add(name)
 
 
 def describe(error: BaseException) -> str:
@@ -73,20 +78,23 @@ def values(error: BaseException) -> list[str]:
     frames = [
         f for f, _ in traceback.walk_tb(error.__traceback__) if f.f_code.co_filename.startswith(PROJECT)
     ]
-    plain = (bool, int, float, str, bytes, list, tuple, dict, set, type(None))
-    known = frames[-1].f_locals.items() if len(frames) > 1 and frames[-1].f_code.co_name != "<module>" else ()
-    # A cut value could be half of a secret, which nothing would mask.
-    shown = [f"{name} = {value!r}" for name, value in known if type(value) in plain and is_short(value)]
-    return [f"    where {', '.join(shown[:5])}"] if shown else []
+    is_inner = len(frames) > 1 and frames[-1].f_code.co_name != "<module>"
+    shown = plain_values(frames[-1].f_locals) if is_inner else ""
+    return [f"    where {shown}"] if shown else []
 
 
-def is_short(value: Any) -> bool:
-    items = [*value, *value.values()] if isinstance(value, dict) else value
-    if isinstance(value, (dict, list, tuple, set)):
-        return len(value) < 9 and all(
-            not isinstance(one, (dict, list, tuple, set)) and is_short(one) for one in items
-        )
-    if isinstance(value, (str, bytes)):
+def plain_values(variables: Mapping[str, Any]) -> str:
+    """A cut value could be half of a secret, which nothing would mask, so a long one is left out."""
+    return ", ".join([f"{name} = {value!r}" for name, value in variables.items() if is_short(value)][:5])
+
+
+def is_short(value: Any, depth: int = 0) -> bool:
+    if type(value) in (dict, list, tuple, set):
+        if depth > 1 or len(value) > 8 // (depth + 1):
+            return False
+        items = [*value, *value.values()] if type(value) is dict else value
+        return all(is_short(one, depth + 1) for one in items) and len(repr(value)) < 120
+    if type(value) in (str, bytes):
         return len(value) < 40
     return value is None or (type(value) in (bool, int, float) and abs(value) < 1e15)
 
@@ -109,36 +117,6 @@ def limited(is_last: bool) -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
-@contextmanager
-def traced(name: str) -> Iterator[None]:
-    """Each line is written at once, so that a test which never ends has its lines too."""
-    seen = set()
-
-    def on_line(code: Any, line: int) -> object:
-        if code.co_filename.startswith(PROJECT) and (code, line) not in seen:
-            if any(
-                p in f.f_code.co_filename for f, _ in traceback.walk_stack(sys._getframe()) for p in REPORTING
-            ):
-                return None
-            seen.add((code, line))
-            write_bytes(LINES, f"{name}\t{code.co_filename[len(PROJECT) :]}\t{line}\n".encode())
-        return MONITORING and MONITORING.DISABLE
-
-    def trace(frame: Any, event: str, _: object) -> Any:
-        if event == "line":
-            on_line(frame.f_code, frame.f_lineno)
-        return trace if frame.f_code.co_filename.startswith(PROJECT) else None
-
-    if MONITORING:
-        MONITORING.register_callback(4, MONITORING.events.LINE, on_line)
-        MONITORING.restart_events()
-        MONITORING.set_events(4, MONITORING.events.LINE)
-    else:
-        sys.settrace(trace)
-    yield
-    MONITORING.set_events(4, 0) if MONITORING else sys.settrace(None)
-
-
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterator[None]:
     args += ["--continue-on-collection-errors", "--maxfail=0", "--tb=no"]
@@ -157,8 +135,9 @@ def pytest_configure(config: Any) -> None:
         pytest, "PytestReturnNotNoneWarning"
     ):  # One that returns False has not passed.
         config.addinivalue_line("filterwarnings", "error::pytest.PytestReturnNotNoneWarning")
-    if PLAN["cover"] and MONITORING:
-        MONITORING.use_tool_id(4, "homecrew")
+    for task in ("trace", "screen"):
+        if task in PLAN:
+            config.pluginmanager.register(importlib.import_module(f"homecrew_{task}"))
 
 
 def pytest_collection() -> None:
@@ -212,7 +191,7 @@ def pytest_runtest_setup(item: Any) -> Iterator[None]:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: Any) -> Iterator[None]:
-    with limited(item is item.session.items[-1]), traced(name_of(item)) if PLAN["cover"] else nullcontext():
+    with limited(item is item.session.items[-1]):
         yield
 
 
