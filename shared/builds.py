@@ -169,6 +169,8 @@ class Build(Wire):
     packages: list[str] = Field(default_factory=list)
     # Where a fault that is still there was looked for, the likeliest first.
     places: list[str] = Field(default_factory=list)
+    # The candidates that were tried there, in words.
+    tried: str = ""
     status: Status = "queued"
     # What it waits to be told, while its status stays `running`.
     question: Question | None = None

@@ -8,6 +8,7 @@ from services.manager.builds.assignment import Assignment
 from services.manager.builds.briefing import Prompts, briefing, cut
 from services.manager.builds.crew import Crew, Unusable
 from services.manager.builds.environment.environment import Environment
+from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.examiner import Examiner
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.journal import Journal
@@ -51,8 +52,15 @@ class Job:
     steers: dict[str, bool] = field(default_factory=dict)
     # Whether the search has seen a candidate fail. Such a model's patch is cut down, and its review is not asked for.
     is_guessing: bool = False
+    # The tests that the team wrote to show a bug which the request describes.
+    reproductions: set[str] = field(default_factory=set)
     # An agent's reply that called tools where code was asked for. The tool loop opens with it.
     unanswered: dict[str, Completion] = field(default_factory=dict)
+
+    def is_hunting(self, failing: Sequence[Case]) -> bool:
+        """Whether these failures are a bug to be found, and not the marks of work that is under way."""
+        known = {case.id for case in self.examiner.suite.required} | self.reproductions
+        return bool(failing) and not self.work.is_new and all(case.id in known for case in failing)
 
     def key(self, step: str, tree: Tree) -> str:
         """Names a step by the code that it starts from. Its prompt quotes output, which may vary."""

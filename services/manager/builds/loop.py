@@ -3,9 +3,11 @@
 from services.manager.builds.evidence.version import Version, outcome
 from services.manager.builds.job import Job
 from services.manager.builds.phases.change import Change
+from services.manager.builds.phases.explanation import explain
 from services.manager.builds.phases.packaging import package, report
 from services.manager.builds.phases.phase import Phase
 from services.manager.builds.phases.planning import plan
+from services.manager.builds.phases.reproduction import needs_reproduction, reproduce
 from services.manager.builds.phases.review import Review
 from services.manager.builds.phases.team_tests import TeamTests
 from services.manager.builds.strategies.new_project import NewProject
@@ -39,6 +41,9 @@ async def build(job: Job) -> None:
     if alone in ("verify", "test"):
         await work_on(job, Review(job) if alone == "verify" else TeamTests(job))
         return
+    if not (alone or work.is_new or job.draft) and needs_reproduction(job):
+        async with job.helping("a test that shows the bug"):
+            await reproduce(job)
     await work_on(job, NewProject(job, await plan(job)) if work.is_new and not job.draft else Change(job))
     if alone or job.best.faults or not job.best.tree.changes:
         return
@@ -52,7 +57,10 @@ async def build(job: Job) -> None:
     if job.prompts.has_own_review or not (is_settled or is_decided or work.stub):
         async with job.helping("a review"):
             await work_on(job, Review(job))
-    if not (is_settled or job.best.satisfies_user or job.best.team_tests_prove):
+    elif is_decided:
+        async with job.helping("a word on what was wrong"):
+            await explain(job)
+    if not (is_settled or job.best.satisfies_user or job.best.team_tests_prove or job.reproductions):
         async with job.helping("the team's tests"):
             await work_on(job, TeamTests(job))
     job.place = "finish"

@@ -1,11 +1,13 @@
 """Taking one order from its opening checks to its result, however it ends."""
 
 import logging
+import textwrap
 from contextlib import AsyncExitStack
 
 from services.manager.builds.crew import Crew, Stopped
 from services.manager.builds.delivery import Delivery
 from services.manager.builds.environment.environment import Environments
+from services.manager.builds.evidence.verdict import without_verdict
 from services.manager.builds.evidence.version import Version, outcome
 from services.manager.builds.job import Job
 from services.manager.builds.journal import Journal
@@ -170,5 +172,11 @@ def _message(job: Job) -> str:
     subject = subject if len(subject) <= LONGEST_SUBJECT else f"{subject[: LONGEST_SUBJECT - 3]}..."
     checks = "\n".join(check.summary for check in job.best.checks.values() if check.summary)
     asked = "" if request == FIX or request.rstrip(".") == subject else request
-    body = (subject, asked, f"{verdict.status.capitalize()}: {verdict.summary}\n{checks}")
+    cause = review.output if (review := job.best.checks.get("review")) and review.ok and required else ""
+    body = (
+        subject,
+        asked,
+        textwrap.fill(without_verdict(cause), LONGEST_SUBJECT),
+        f"{verdict.status.capitalize()}: {verdict.summary}\n{checks}",
+    )
     return "\n\n".join(filter(None, body)).replace("\0", "")

@@ -93,14 +93,21 @@ class Environment:
         return traces
 
     async def screen(
-        self, tree: Tree, rewrites: Sequence[Rewrite], targets: Sequence[Case], guards: Sequence[str], seconds: float
+        self,
+        tree: Tree,
+        rewrites: Sequence[Rewrite],
+        targets: Sequence[Case],
+        guards: Sequence[str],
+        seconds: float,
     ) -> dict[int, Screened | None]:
         """Try each on the failing `targets`, and one that gains on the passing `guards`, far faster than `test`.
 
         By each one's number. None for one that cannot be tried in this way; one that time left out is absent.
         """
         async with self._at(tree):
-            return await self._driver.screen(rewrites, targets, guards, seconds, self._runner(tree, seconds + 60))
+            return await self._driver.screen(
+                rewrites, targets, guards, seconds, self._runner(tree, seconds + 60)
+            )
 
     def _runner(self, tree: Tree, seconds: float) -> RunTests:
         return lambda only: run_suite(self._driver, self._copy, self._checks, tree, only, seconds)

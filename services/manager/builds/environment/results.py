@@ -68,7 +68,9 @@ class Case(BaseModel):
     @property
     def line(self) -> int:
         """The line of its own file at which it failed, or 0."""
-        found = self.file and re.search(rf"(?<![\w.-]){re.escape(self.file.rpartition('/')[2])}:(\d+)", self.message)
+        found = self.file and re.search(
+            rf"(?<![\w.-]){re.escape(self.file.rpartition('/')[2])}:(\d+)", self.message
+        )
         return int(found[1]) if found else 0
 
 

@@ -72,6 +72,7 @@ class Toolchain(BaseModel, extra="forbid", frozen=True):
     resolve: str = ""
     fetch: str = ""
     broken: str = "(?!)"
+    missing: str = "(?!)"
 
     def is_source(self, path: str) -> bool:
         return self._is_code(path) and not self.is_judge(path) and not self.is_manifest(path)

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from services.manager.builds.assignment import Assignment
 from services.manager.builds.environment.environment import Environment
-from services.manager.builds.environment.results import Case, Tested
+from services.manager.builds.environment.results import Case, Comparison, Tested, Trace
+from services.manager.builds.evidence.overfitting import special_cased
 from services.manager.builds.evidence.suite import Suite, counted, failures
 from services.manager.builds.evidence.trials import Trials
 from services.manager.builds.evidence.version import Version
@@ -20,6 +21,9 @@ ENOUGH_FOR_A_PROGRAM = 2
 # The failing tests that are run by themselves.
 MOST_TARGETS = 20
 MOST_EMPTIED = 200
+TRACE_SECONDS = 30
+# For a test that has already been seen to hang.
+HUNG_SECONDS = 5
 
 
 class Examiner:
@@ -29,6 +33,9 @@ class Examiner:
         self._redact = redact
         self._versions: dict[str, Version] = {}
         self._runs: dict[object, Tested] = {}
+        self._traces: dict[object, dict[str, Trace]] = {}
+        # By version, how its behaviour differs from that of the code which it replaces.
+        self.comparisons: dict[str, Comparison] = {}
         self.trials = Trials(work, environment)
         self.suite = Suite(work, Tested(ok=False))
         self.flaky: set[str] = set()
@@ -67,6 +74,12 @@ class Examiner:
                 case.name, case.message = self._redact(case.name), self._redact(case.message)
         return self._steady(self._runs[key])
 
+    async def trace(self, tree: Tree, failing: Sequence[str], passing: Sequence[str]) -> dict[str, Trace]:
+        if (key := (tree.key, *failing)) not in self._traces:
+            seconds = min(TRACE_SECONDS, 2 * (self.target_seconds or TRACE_SECONDS))
+            self._traces[key] = await self._environment.trace(tree, failing, passing, seconds)
+        return self._traces[key]
+
     async def install(self, package: str) -> str:
         said = await self._environment.install(package)
         self._versions, self._runs = {}, {}
@@ -74,7 +87,7 @@ class Examiner:
 
     async def why_useless(self, tree: Tree, path: str) -> str | None:
         """Why a new test file proves nothing. One that runs and fails is kept: it may have found a bug."""
-        cases = await self._cases_in(tree, [path])
+        cases = await self.cases_in(tree, [path])
         if not cases or all(case.id == path or case.status == "skipped" for case in cases):
             return f"No test in {path} runs.\n{failures(cases)}"
         if all(case.status != "failed" for case in cases) and not await self._proving(tree, [path]):
@@ -87,8 +100,11 @@ class Examiner:
         failing = [] if work.is_new else self.suite.telling
         if not failing:
             return
-        again = await self.test(work.base, failing[:MOST_TARGETS], before.seconds + 5)
-        self.target_seconds = 3 * again.seconds + 5
+        hangs = all("at its time limit" in case.message for case in before.cases if case.id in failing)
+        again = await self.test(
+            work.base, failing[:MOST_TARGETS], HUNG_SECONDS if hangs else before.seconds + 5
+        )
+        self.target_seconds = HUNG_SECONDS if hangs else 3 * again.seconds + 5
         if again.passed:  # They may only need the others to run first.
             again = await self._environment.test(work.base)
             self.flaky = {case.id for case in again.cases if case.status == "passed"} & set(failing)
@@ -115,7 +131,7 @@ class Examiner:
         if not work.order.repo and not (self.trials.is_function and version.faults):
             await self.trials.try_starting(version)
         if tests := work.new_tests(tree):
-            cases = await self._cases_in(tree, tests)
+            cases = await self.cases_in(tree, tests)
             version.failing_team_tests = [case for case in cases if case.status == "failed"]
             if self.suite.before.passed and not (version.failing_team_tests or version.faults):
                 # A new test may leave something behind that fails the others.
@@ -177,6 +193,11 @@ class Examiner:
         note += f" Left out, as they fail only at times: {', '.join(sorted(self.flaky)[:3])}." * bool(
             self.flaky
         )
+        if (compared := self.comparisons.get(version.tree.key)) and compared.inputs:
+            note += f" Old and new code differ on {compared.changed} of {compared.inputs} other inputs."
+            version.doubts += [f"The new code raises {self._redact(compared.crash)}."] * bool(compared.crash)
+        if found.fixed and not work.is_new and (value := special_cased(tree, found.fixed[:MOST_TARGETS])):
+            version.doubts.append(f"It makes a special case of the test's value {self._redact(value)}.")
         check = counted("user_tests", "Your", tested.cases, faults, note)
         # A suite in which nothing passed before is no guard, and no fault of this change.
         check.ok = not faults and (check.ok or not work.given_tests)
@@ -184,7 +205,7 @@ class Examiner:
         if work.order.fix and not suite.required:
             version.doubts.append("No test fails, so there is nothing to fix.")
 
-    async def _cases_in(self, tree: Tree, files: Sequence[str]) -> list[Case]:
+    async def cases_in(self, tree: Tree, files: Sequence[str]) -> list[Case]:
         """Some runners run all their tests, and name no file."""
         tested, known = await self.test(tree, files), {case.id for case in self.suite.before.cases}
         return [
@@ -211,9 +232,9 @@ class Examiner:
         without = [tree.with_texts(hollow)] if hollow else []
         if not (is_of_old_code and hollow):
             without.append(work.base.with_files({path: tree.read(path) for path in files}))
-        proving = {case.id for case in await self._cases_in(tree, files) if case.status == "passed"}
+        proving = {case.id for case in await self.cases_in(tree, files) if case.status == "passed"}
         for other in without:
-            proving -= {case.id for case in await self._cases_in(other, files) if case.status == "passed"}
+            proving -= {case.id for case in await self.cases_in(other, files) if case.status == "passed"}
         return proving
 
 

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from services.manager.builds.assignment import Assignment
 from services.manager.builds.environment.results import BrokenEnvironment, Case, Tested
-from services.manager.builds.repository.outline import definitions
+from services.manager.builds.repository.mutations.excerpt import Excerpt, Statement
+from services.manager.builds.repository.outline import Definition, definitions
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.repository.words import words
 from shared import builds
@@ -16,6 +17,8 @@ from shared.builds import Check, CheckKind
 
 MOST_CASES_KEPT = 100
 FAILURES_SHOWN = 3
+MOST_TEST_LINES = 16
+_CHECK = re.compile(r"\s*(?:self\.)?(?:assert|expect\()")
 _ABOUT_TESTS = re.compile(
     r"(?i)\b(?:failing|broken) tests?\b"
     r"|\b(?:make|get|until|so)(?: (?!sure|still|existing|other)\w+){0,3} tests? (?:to )?pass"
@@ -78,10 +81,14 @@ class Suite:
             if not asked or asked & words(case.id) or len(asked & words(source_of(case, self.work.base))) > 1
         }
 
+    @property
+    def is_about_a_bug(self) -> bool:
+        return bool(_ABOUT_A_BUG.search(self.work.request))
+
     @cached_property
     def telling(self) -> list[str]:
         """The failing tests that would be evidence about this request if they passed."""
-        required, is_bug = {case.id for case in self.required}, bool(_ABOUT_A_BUG.search(self.work.request))
+        required, is_bug = {case.id for case in self.required}, self.is_about_a_bug
         failing = (case for case in self.before.cases if case.status == "failed")
         return [
             c.id for c in failing if c.id in required or c.id in self._related or (is_bug and not c.needs)
@@ -167,12 +174,51 @@ def _explained(case: Case, now: dict[str, Case]) -> Case:
 
 def source_of(case: Case, tree: Tree) -> str:
     """The test's own lines, if they can be found."""
-    text = tree.text(case.file) or ""
+    test = _definition_of(case, tree)
+    return "\n".join((tree.text(case.file) or "").split("\n")[test.start - 1 : test.end]) if test else ""
+
+
+def failing_lines(case: Case, tree: Tree) -> str:
+    """The statement of the test that failed, with the one that holds it. All of the test if that is not known."""
+    lines = (tree.text(case.file) or "").split("\n")
+    around = [one for one in _statements(case, tree) if one.start <= case.line <= one.end][-2:]
+    return "\n".join(lines[around[0].start - 1 : around[-1].end]) if around else source_of(case, tree)
+
+
+def source_up_to_failure(case: Case, tree: Tree) -> str:
+    """The test without its decorators, the checks that it passed and most of what it never reached."""
+    test, lines = _definition_of(case, tree), (tree.text(case.file) or "").split("\n")
+    if not test or not test.start <= case.line <= test.end:
+        return source_of(case, tree)
+    statements = [one for one in _statements(case, tree) if one.start >= test.body]
+    ends = [one.end for one in statements if one.start <= case.line <= one.end][-1:] or [case.line]
+    ends += [one.end for one in statements if one.start == one.end > ends[0]][:1]
+    checks = (one for one in statements if one.end < case.line and _CHECK.match(lines[one.start - 1]))
+    passed = {number for one in checks for number in range(one.start, one.end + 1)}
+    body = [
+        lines[n - 1] for n in range(test.header + 1, ends[-1] + 1) if n not in passed and lines[n - 1].strip()
+    ]
+    return "\n".join([lines[test.header - 1], *body[-MOST_TEST_LINES:]])
+
+
+def _statements(case: Case, tree: Tree) -> list[Statement]:
+    test = _definition_of(case, tree)
+    return Excerpt(case.file, tree.text(case.file) or "", test.body, test.end).statements if test else []
+
+
+def _definition_of(case: Case, tree: Tree) -> Definition | None:
+    listed = definitions(case.file, tree.text(case.file) or "")
     name = re.split(r"[\[(/]", case.name)[0].rpartition("::")[2]
-    found = [one for one in definitions(case.file, text) if one.name in (name, case.name)]
-    found = found or [one for one in definitions(case.file, text) if case.name.endswith(f" {one.name}")]
-    best = max(found, key=lambda one: sum(part in case.id for part in one.qualified.split(".")), default=None)
-    return "\n".join(text.split("\n")[best.start - 1 : best.end]) if best else ""
+    found = [one for one in listed if one.name in (name, case.name)]
+    found = found or [one for one in listed if case.name.endswith(f" {one.name}")]
+    return max(
+        found,
+        key=lambda one: (
+            one.start <= case.line <= one.end,
+            sum(part in case.id for part in one.qualified.split(".")),
+        ),
+        default=None,
+    )
 
 
 def failures(cases: Iterable[Case]) -> str:

@@ -26,3 +26,8 @@ def verdict(text: str) -> bool | None:
     if any(_REJECTS.match(sentence) for line in sentences for sentence in line):
         return False
     return any(_APPROVES.match(line[0]) and not _HEDGES.search(" ".join(line)) for line in sentences) or None
+
+
+def without_verdict(text: str) -> str:
+    """What an approving review goes on to say."""
+    return re.sub(r"(?i)\A\W*approved\b[\s.:,*-]*", "", text).strip()

@@ -1,5 +1,6 @@
 """Mending or changing code that exists, until nothing trustworthy fails."""
 
+from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
 from services.manager.builds.repository.tree import Tree
@@ -26,13 +27,18 @@ class Change:
     def is_done(self, versions: list[Version]) -> bool:
         best = self._job.best
         return self._repair.is_stalled or not (
-            best.faults or (best.tree.changes and best.failing and self._spare_rounds)
+            best.faults or (best.tree.changes and self._failing(best) and self._spare_rounds)
         )
 
     async def propose(self, versions: list[Version]) -> Tree | None:
         best = self._job.best
         self._spare_rounds -= not best.faults
-        return await self._repair.propose(best, best.faults, best.failing)
+        return await self._repair.propose(best, best.faults, self._failing(best))
+
+    def _failing(self, version: Version) -> list[Case]:
+        return version.failing or [
+            case for case in version.failing_team_tests if case.id in self._job.reproductions
+        ]
 
     def choose(self, versions: list[Version]) -> Version:
         # A later version that scores the same may have one compiler error fewer. One that gains no test has nothing.

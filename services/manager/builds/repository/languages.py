@@ -25,6 +25,8 @@ class Grammar:
     holders: tuple[str, ...] = ("class _ {\n%s\n}",)
     # Without the old body after `empty_body`, imports would be unused or fields unset, which does not compile.
     keeps_body: bool = False
+    comment: str = "//"
+    logic: str = "&& ||"
 
 
 _JS = Grammar(
@@ -50,6 +52,8 @@ GRAMMARS = {
         r"(?:import|from) ",
         "pass",
         holders=("class _:\n%s\n",),
+        comment="#",
+        logic="and or",
     ),
     "javascript": _JS,
     "typescript": _TS,

@@ -4,6 +4,8 @@ import re
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w++")
 _PART = re.compile(r"[^\W\d_A-Z]++|[A-Z][^\W\d_A-Z]++|[A-Z]+(?![a-z])")
+LITERAL = r"""(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|(?<![\w.])-?\d[\d.]*+(?!\w))"""
+_PROSE = re.compile(r'(?s:""".*?""")|(?<!\S)(?:#|//) .*')
 _COMMON = frozenset(
     """
     the and for not with that this from into when then than but are was has have its also should must can does
@@ -23,3 +25,14 @@ def words(text: str) -> set[str]:
     """In lower case, with names such as `parseDate` and `parse_dates` taken apart."""
     parts = {part.lower() for part in _PART.findall(text)} - _COMMON
     return {part.removesuffix("s") if len(part) > 3 else part for part in parts if len(part) > 2} - _COMMON
+
+
+def literals(code: str) -> list[str]:
+    """Its numbers, and its strings without their quotes."""
+    found = re.findall(LITERAL, _PROSE.sub("", code))
+    return list(dict.fromkeys(one[1:-1] if one[0] in "\"'" else one for one in found))
+
+
+def spoken_words(code: str) -> list[str]:
+    """The words in its strings, which a table may have as keys."""
+    return list(dict.fromkeys(re.findall(r"[^\W\d]\w{2,}", " ".join(literals(code)))))

@@ -1,33 +1,31 @@
 """Finding where a fault lies, or where a change belongs, with no model."""
 
 import asyncio
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 
 from services.manager.builds.environment.results import Case
-from services.manager.builds.evidence.suite import source_of
+from services.manager.builds.evidence.suite import failing_lines, source_of
 from services.manager.builds.job import Job
 from services.manager.builds.repository.outline import Definition, definitions
+from services.manager.builds.repository.recent import recently_changed
 from services.manager.builds.repository.text import hunks
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.repository.words import identifiers, words
+from services.manager.builds.repository.words import identifiers, spoken_words, words
+from services.manager.builds.strategies.spectrum import FAILING_TRACED, Lines, spectrum_of
 
 MOST_PLACES = 12
 MOST_FILES = 30
 MOST_NAMES = 60
-FAILING_TRACED = 3
-PASSING_TRACED = 40
-COVERAGE_SECONDS = 30
 SMALL_FILE = 30
 LONGEST_PLACE = 80
 # What each sign adds to a place's score. Coverage adds up to 1.
 IN_TRACEBACK, NAMED, CLASS_NAMED, JUST_CHANGED, SHARED_WORDS, USED_BY = 0.5, 0.4, 0.1, 1.0, 0.3, 0.6
+IN_TABLE = 1.0
 _FRAME = re.compile(r'((?:[\w.-]++/)*+[\w.-]++)"?(?::\[?|, line |\()(\d++)')
-# By file, how suspicious each line is.
-Lines = Mapping[str, Mapping[int, float]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,10 @@ class Place:
     # None for a whole file, or for lines outside any definition.
     definition: Definition | None = None
     score: float = 0
+    # How suspicious its lines are. Empty if nothing tells them apart.
+    lines: Mapping[int, float] = field(default_factory=dict, compare=False)
+    # The name of a function that the tests call, and that should stand beside this one.
+    missing: str = ""
 
     def __str__(self) -> str:
         return f"{self.path}:{self.start}" + (f" ({self.definition.qualified})" if self.definition else "")
@@ -52,42 +54,71 @@ async def locate(job: Job, tree: Tree, failing: Sequence[Case], output: str) -> 
     clues = "\n".join(
         [work.request, output, *(f"{c.name}\n{source_of(c, tree)}" for c in failing[:FAILING_TRACED])]
     )
-    covered = await _suspicion(job, tree, failing) if len(sources) > 1 or not work.is_new else {}
+    is_traced = len(sources) > 1 or not work.is_new
+    covered = (await spectrum_of(job, tree, failing)).suspicion if is_traced else {}
     framed, changed = _framed(output, sources), _changed(tree)
+    recent = await recently_changed(tree, job.journal.state.head) if failing and work.order.repo else {}
+    tables = await _tables(tree, failing, sources)
     by_coverage = sorted(covered, key=lambda path: -max(covered[path].values()))
-    named = [path for path in (*changed, *framed, *work.named_files, *by_coverage) if path in sources]
+    named = [
+        path for path in (*changed, *framed, *work.named_files, *tables, *by_coverage) if path in sources
+    ]
     if len(sources) <= MOST_FILES:
         named += sorted(sources)
     elif not covered:
-        named += await _mentioning(tree, clues, failing, sources)
+        named += [*await _mentioning(tree, clues, failing, sources), *sources.intersection(recent)]
     texts = {path: tree.text(path) or "" for path in list(dict.fromkeys(named))[:MOST_FILES]}
-    signs = _Signs(clues, covered, framed, changed, work.named_files, {_stem(case.file) for case in failing})
-    return await asyncio.to_thread(signs.ranked, texts, work.is_new or bool(work.only_file))
+    statement = "".join(failing_lines(case, tree) for case in failing[:1])
+    stems = {_stem(case.file) for case in failing}
+    signs = _Signs(clues, statement, covered, framed, changed, recent, tables, work.named_files, stems)
+    places = await asyncio.to_thread(signs.ranked, texts, work.is_new or bool(work.only_file))
+    missing = _missing(job, tree, failing, texts, places)
+    return [*missing, *places]
 
 
-async def _suspicion(job: Job, tree: Tree, failing: Sequence[Case]) -> Lines:
-    """Ochiai's measure: a line that failing tests run, and their passing neighbours do not."""
-    if not (failed := [case.id for case in failing[:FAILING_TRACED]]):
-        return {}
-    passing = [
-        case.id
-        for case in job.examiner.suite.before.cases
-        if case.status == "passed" and case.id not in failed
+async def _tables(tree: Tree, failing: Sequence[Case], sources: set[str]) -> dict[str, set[int]]:
+    """The lines on which a word of the test's strings is a key. No test is seen to run a table."""
+    spoken = [word for case in failing[:1] for word in spoken_words(source_of(case, tree))][:MOST_NAMES]
+    found = defaultdict(set)
+    for match in (
+        await tree.search(rf"""^\s+['"]({"|".join(spoken)})['"][:,]""", "-E", "-i") if spoken else ()
+    ):
+        if match.path in sources:
+            found[match.path].add(match.line)
+    return found
+
+
+def _missing(
+    job: Job, tree: Tree, failing: Sequence[Case], texts: Mapping[str, str], places: Sequence[Place]
+) -> list[Place]:
+    """Beside the likest function of the class or file that the error names."""
+    case = failing[0] if failing and not job.work.is_new else None
+    found = re.search(job.work.toolchain.missing, case.message) if case else None
+    name = next(filter(None, found.groups()), "") if found else ""
+    if not (case and name and f"{name}(" in (tree.text(case.file) or case.message)):
+        return []
+    owners = identifiers(next(line for line in case.message.split("\n")[::-1] if name in line))
+    functions = [
+        (p, one) for p, text in texts.items() for one in definitions(p, text) if one.kind == "function"
     ]
-    neighbours = sorted(passing, key=lambda name: -_likeness(name, failed[0]))[:PASSING_TRACED]
-    traces = await job.environment.coverage(tree, [*neighbours, *failed], COVERAGE_SECONDS)
-    found: dict[str, dict[int, float]] = defaultdict(dict)
-    for path, number in {
-        (p, n) for name in failed for p, lines in traces.get(name, {}).items() for n in lines
-    }:
-        runs = [name in failed for name, trace in traces.items() if number in trace.get(path, ())]
-        found[path][number] = sum(runs) / math.sqrt(len(failed) * len(runs))
-    return {path: lines for path, lines in found.items() if job.work.toolchain.is_source(path)}
-
-
-def _likeness(one: str, other: str) -> int:
-    """Tests of one file, class and subject start alike."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(one))
+    beside = [
+        (path, one)
+        for path, one in functions
+        if (one.qualified.rpartition(".")[0] or _stem(path))
+        in {*owners, *[_stem(case.file)] * (not one.is_member)}
+    ]
+    if not beside or any(one.name == name for _, one in beside):
+        return []
+    path, one = max(
+        beside,
+        key=lambda pair: (
+            pair[1].qualified.rpartition(".")[0] in owners,
+            SequenceMatcher(None, name, pair[1].name).ratio(),
+        ),
+    )
+    return [
+        Place(path, one.start, one.end, one, max(p.score for p in places) + 1 if places else 1, missing=name)
+    ]
 
 
 def _framed(output: str, sources: set[str]) -> Lines:
@@ -138,9 +169,13 @@ def _stem(path: str) -> str:
 @dataclass(frozen=True)
 class _Signs:
     clues: str
+    # The test's statement that failed.
+    statement: str
     covered: Lines
     framed: Lines
     changed: Lines
+    recent: Lines
+    tables: Mapping[str, set[int]]
     named_files: Sequence[str]
     test_stems: set[str]
 
@@ -172,9 +207,22 @@ class _Signs:
                 ):
                     scores[place] = max(scores[place], scores[user] * USED_BY)
         best = sorted(scores, key=lambda place: -scores[place])[:MOST_PLACES]
+        narrowed = {place: self._narrowed(place, texts[place.path], asked) for place in best}
         return [
-            replace(self._narrowed(place, texts[place.path], asked), score=scores[place]) for place in best
+            replace(one, score=scores[place], lines=self._lines(one, texts[one.path], asked))
+            for place, one in narrowed.items()
         ]
+
+    def _lines(self, place: Place, text: str, asked: set[str]) -> dict[int, float]:
+        covered, lines = self._within(place, self.covered), text.split("\n")
+        signs = [self._within(place, one) for one in (self.framed, self.changed, self.recent)]
+        best = max(covered.values(), default=1)
+        return {
+            n: covered.get(n, 1) / best
+            + sum(one.get(n, 0) for one in signs)
+            + min(2, len(words(lines[n - 1]) & asked)) / 10
+            for n in covered or range(place.start, place.end + 1)
+        }
 
     def _places(self, path: str, text: str, length: int, longest_whole: int) -> Iterator[Place]:
         listed = definitions(path, text) if length > longest_whole else []
@@ -193,9 +241,8 @@ class _Signs:
                 yield Place(path, max(1, number - 4), min(length, number + 4))
 
     def _score(self, place: Place, body: str, names: set[str], asked: set[str]) -> float:
-        score = sum(
-            max(self._within(place, lines).values(), default=0) for lines in (self.framed, self.changed)
-        )
+        signs = (self.framed, self.changed, self.recent)
+        score = sum(max(self._within(place, lines).values(), default=0) for lines in signs)
         score += CLASS_NAMED * (
             (place.path in self.named_files) * 3 + (_stem(place.path) in self.test_stems | names)
         )
@@ -210,6 +257,11 @@ class _Signs:
         is_named = one.name in names or (
             bool(words(one.name)) and words(one.name) <= asked and len(one.name) > 5
         )
+        if one.kind == "data" and (
+            keys := sum(one.start < n < one.end for n in self.tables.get(place.path, ()))
+        ):
+            score += IN_TABLE * (1 - 0.5**keys) + min(0.1, (one.end - one.start) / 2000)
+        score += CLASS_NAMED * (one.name in identifiers(self.statement))
         # With coverage, a function that the failing tests never enter is not what they mean by that name.
         is_ruled_out = bool(self.covered) and (one.kind == "function" or bool(owner)) and not suspicion
         score += (suspicion + NAMED * is_named + CLASS_NAMED * (owner in names)) * (
@@ -219,7 +271,10 @@ class _Signs:
 
     def _narrowed(self, place: Place, text: str, asked: set[str]) -> Place:
         """The most suspicious stretch of a place that is too long to show."""
-        if place.end - place.start < LONGEST_PLACE * (3 if place.start == 1 and not place.definition else 1):
+        is_table = bool(place.definition and place.definition.kind == "data" and self.tables.get(place.path))
+        if is_table or place.end - place.start < LONGEST_PLACE * (
+            3 if place.start == 1 and not place.definition else 1
+        ):
             return place
         lines, signs = (
             text.split("\n"),

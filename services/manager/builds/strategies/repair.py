@@ -7,7 +7,7 @@ from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.strategies.search import Search
+from services.manager.builds.strategies.search.loop import Search
 from services.manager.builds.strategies.strategy import Strategy
 from services.manager.builds.strategies.tool_loop import ToolLoop
 from services.manager.builds.strategies.writing import Writing, write

@@ -19,7 +19,6 @@ from services.manager.builds.tools.toolbox import EDITING_TOOLS, WRITERS_TOOLS, 
 from shared.errors import ContextOverflow
 from shared.models.chat import Completion, Prompt, Turn
 
-DIAGNOSIS_TOKENS = 70
 CLOSING_FENCE = "\n```\n"
 _HOLD_FENCES = (".md", ".markdown")
 # After a function that was asked for, these begin a demonstration that was not.
@@ -44,8 +43,6 @@ class Writing:
     stub: Stub | None = None
     # The first lines of the code, which the model is given to go on from.
     opening: str = ""
-    # Words with which the model must first say what is wrong, once its first answer has not done.
-    diagnosis: str = ""
     # Makes this the writing of a test file, and says why the one that was written is no use.
     vet: Callable[[Tree], Awaitable[str | None]] | None = None
     # Asks for JSON in place of a file, which `tidy` then makes into one.
@@ -71,8 +68,6 @@ async def candidates(job: Job, step: Writing, tree: Tree, wanted: int) -> AsyncG
         prompt.samples = min(wanted, at_once) if step.is_sampled or call else 1
         prompt.temperature = SAMPLING_TEMPERATURE if step.is_sampled or call else 0
         try:
-            if step.diagnosis and prompt.temperature and prompt.turns[-1].content.startswith("```"):
-                await _diagnose(job, step, prompt, job.key(f"{step.path}/diagnosis", tree))
             first = await job.crew.ask(step.agent, job.key(f"{step.path}/{call}", tree), step.message, prompt)
         except ContextOverflow:
             if not call:
@@ -98,20 +93,6 @@ async def candidates(job: Job, step: Writing, tree: Tree, wanted: int) -> AsyncG
         await job.journal.once(f"Not written: {str(results[0]).splitlines()[0]}", str(results[0]))
         tries -= 1
         prompt = _corrected(prompt, replies[0], str(results[0]))
-
-
-async def _diagnose(job: Job, step: Writing, prompt: Prompt, key: str) -> None:
-    """A small model that goes straight to the code mostly copies it. Its own sentence is put before its start."""
-    turns = [*prompt.turns[:-1], Turn(role="assistant", content=step.diagnosis)]
-    asking = Prompt(
-        turns=turns, max_tokens=DIAGNOSIS_TOKENS, temperature=0.6 * step.is_sampled, stop=["\n", "```"]
-    )
-    said = (await job.crew.ask(step.agent, key, step.message, asking)).text
-    if said.startswith(" ") and "\n" not in said:
-        whole = (
-            said[: said.rfind(". ") + 1] if not said.rstrip().endswith((".", ":")) and ". " in said else said
-        )
-        prompt.turns[-1].content = f"{step.diagnosis}{whole.rstrip()}\n\n{prompt.turns[-1].content}"
 
 
 async def _prompt(job: Job, step: Writing) -> Prompt:
@@ -153,9 +134,8 @@ def _joined(step: Writing, prompt: Prompt, completion: Completion) -> Completion
         return completion
     if not continues(rest):
         return completion
-    code = start.content[start.content.index("```") :]
-    given = code.rstrip()
-    rest = rest if rest.startswith("\n") else code[len(given) :] + rest
+    given = start.content.rstrip()
+    rest = rest if rest.startswith("\n") else start.content[len(given) :] + rest
     given = given.replace(step.stub.start, step.stub.with_docstring) if step.stub else given
     text, body = given + rest, rest.partition("\n```")[0]
     if (

@@ -147,7 +147,7 @@ class Driver:
         self, tree: Tree, failing: Sequence[str], passing: Sequence[str], run: RunTests
     ) -> dict[str, Trace]:
         """One run for the failing tests and one for the others, each under the name of its first."""
-        traces = {}
+        traces: dict[str, Trace] = {}
         for tests in filter(None, (failing, passing) if self.toolchain.coverage else ()):
             folder = self.bench.variables["COVERAGE"] = self.scratch.temp / f"coverage-{len(traces)}"
             folder.mkdir(exist_ok=True)

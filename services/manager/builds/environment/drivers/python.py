@@ -18,7 +18,16 @@ from services.manager.builds.environment.drivers.commands import CASE_SECONDS, D
 from services.manager.builds.environment.drivers.interpreter import Interpreter, installed
 from services.manager.builds.environment.drivers.requirements import pyproject, requirements
 from services.manager.builds.environment.needs import UNBUILT
-from services.manager.builds.environment.results import BrokenEnvironment, Call, Called, Case, Compiled, Rewrite, Screened, Trace
+from services.manager.builds.environment.results import (
+    BrokenEnvironment,
+    Call,
+    Called,
+    Case,
+    Compiled,
+    Rewrite,
+    Screened,
+    Trace,
+)
 from services.manager.builds.environment.sandbox.scratch import empty, read_plain
 from services.manager.builds.environment.toolchain import module_of
 from services.manager.builds.environment.wording import NOT_RUN, tidy, why_it_ended
@@ -182,7 +191,9 @@ class Python(Driver):
             cases = await super().test(tree, command, only, deadline + 2 - time.time())
             stack = (read_plain(self.scratch.reports / "stack") or b"").decode(errors="replace")
             for name in self._answers:
-                self._answers[name] += (read_plain(self.scratch.reports / name) or b"").decode(errors="replace")
+                self._answers[name] += (read_plain(self.scratch.reports / name) or b"").decode(
+                    errors="replace"
+                )
             known = len(done)
             for case in cases:
                 if case.message.endswith("The tests had not finished.") and stack:
@@ -191,13 +202,21 @@ class Python(Driver):
                 if case.message != NOT_RUN:
                     done[case.id] = case
             has_ended = b'"id": "end"' in (read_plain(self.scratch.reports / "pytest.jsonl") or b"")
-            if has_ended or "screen" in plan or len(done) == known or command in done or time.time() >= deadline:
+            if (
+                has_ended
+                or "screen" in plan
+                or len(done) == known
+                or command in done
+                or time.time() >= deadline
+            ):
                 return [*done.values(), *(case for case in cases if case.id not in done)]
 
     async def trace(
         self, tree: Tree, failing: Sequence[str], passing: Sequence[str], run: RunTests
     ) -> dict[str, Trace]:
-        lines, details = await self._asked({"trace": list(failing)}, run([*passing, *failing]), "lines", "traces")
+        lines, details = await self._asked(
+            {"trace": list(failing)}, run([*passing, *failing]), "lines", "traces"
+        )
         return coverage.pytest_traces(lines, details)
 
     async def screen(
@@ -209,7 +228,11 @@ class Python(Driver):
         run: RunTests,
     ) -> dict[int, Screened | None]:
         stops = {case.id: case.line for case in targets}
-        task = {"versions": [one.model_dump() for one in rewrites], "targets": stops, "slowest": SCREEN_CASE_SECONDS}
+        task = {
+            "versions": [one.model_dump() for one in rewrites],
+            "targets": stops,
+            "slowest": SCREEN_CASE_SECONDS,
+        }
         task["deadline"] = time.time() + seconds
         (rows,) = await self._asked({"screen": task}, run([*stops, *guards]), "screened")
         found: dict[int, Screened | None] = {}

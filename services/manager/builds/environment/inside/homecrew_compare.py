@@ -34,7 +34,9 @@ def compare(function: FunctionType, old: CodeType, run_tests: Callable[[], objec
     for arguments in itertools.islice(inputs, MOST_INPUTS):
         if time.time() > (deadline := deadline or time.time() + SECONDS):
             break
-        (before, raised), (again, _), (after, error) = (outcome(function, c, arguments) for c in (old, old, new))
+        (before, raised), (again, _), (after, error) = (
+            outcome(function, c, arguments) for c in (old, old, new)
+        )
         if before != again:
             continue
         found["inputs"] += 1
@@ -72,13 +74,17 @@ def near(value: Any) -> list[Any]:
     if type(value) is bool:
         return [not value]
     if type(value) in (int, float):
-        return [one for one in dict.fromkeys([value + 1, value - 1, value * 2, -value, value * 0]) if one != value]
+        return [
+            one for one in dict.fromkeys([value + 1, value - 1, value * 2, -value, value * 0]) if one != value
+        ]
     if type(value) in (str, bytes, list, tuple) and value:
         return [value[:0], value[:1], value[1:], value[:-1], value[::-1], value + value]
     return []
 
 
-def outcome(function: FunctionType, code: CodeType, given: dict[str, Any]) -> tuple[str, BaseException | None]:
+def outcome(
+    function: FunctionType, code: CodeType, given: dict[str, Any]
+) -> tuple[str, BaseException | None]:
     """What it returns and leaves in its arguments."""
 
     def interrupt(*_: object) -> None:
@@ -92,7 +98,9 @@ def outcome(function: FunctionType, code: CodeType, given: dict[str, Any]) -> tu
         arguments = copy.deepcopy(given)
         by_place = [arguments[name] for name in names[: code.co_argcount]]
         by_name = {name: arguments[name] for name in names[code.co_argcount :]}
-        result = function(*by_place, *arguments.get(rest or "", ()), **by_name, **arguments.get(keywords or "", {}))
+        result = function(
+            *by_place, *arguments.get(rest or "", ()), **by_name, **arguments.get(keywords or "", {})
+        )
         result = list(itertools.islice(result, 20)) if isinstance(result, Iterator) else result
         state = [getattr(one, "__dict__", one) for one in arguments.values()]
         return _ADDRESS.sub("", repr((result, state))), None

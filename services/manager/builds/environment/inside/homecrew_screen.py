@@ -5,7 +5,6 @@ a start of pytest. That is no proof: what passes here is tested again from its f
 """
 
 from __future__ import annotations
-
 import __future__
 
 import gc

@@ -81,7 +81,12 @@ class Recording:
                 self.facts[(*place, name, state)] = self.step
 
     def summary(self) -> dict[str, Any]:
-        ran = {step for place, steps in self.steps.items() if PROJECT + place[0] != self.test[0] for step in steps}
+        ran = {
+            step
+            for place, steps in self.steps.items()
+            if PROJECT + place[0] != self.test[0]
+            for step in steps
+        }
         age = {step: number for number, step in enumerate(sorted(ran, reverse=True))}
         lines = [
             # A line that many steps ran without harm is less likely to be wrong.

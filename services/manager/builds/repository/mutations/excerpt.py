@@ -38,7 +38,11 @@ class Excerpt:
         found, stack = [], [self._root] if self._root else []
         while stack:
             node = stack.pop()
-            if node.end_point[0] + 1 >= self.first and line_of(node) <= self.last and "comment" not in node.type:
+            if (
+                node.end_point[0] + 1 >= self.first
+                and line_of(node) <= self.last
+                and "comment" not in node.type
+            ):
                 found += [node] * (line_of(node) >= self.first)
                 stack += reversed(node.children)
         return found

@@ -22,7 +22,9 @@ for _group in _RULES["swaps"]:
 
 _LOGIC = ("and", "or", "&&", "||")
 _ARGUMENTS = ("argument_list", "arguments")
-_NUMBER_HOLDERS = re.compile(r"comparison_operator|binary_expression|slice\w*|\w*subscript\w*|index_expression")
+_NUMBER_HOLDERS = re.compile(
+    r"comparison_operator|binary_expression|slice\w*|\w*subscript\w*|index_expression"
+)
 _VALUE_FIELDS = ("right", "value", "consequence", "alternative")
 _MEMBER_FIELDS = ("attribute", "property", "field")
 _LONGEST_EXPRESSION = 400
@@ -59,7 +61,9 @@ def _roles(code: Excerpt, node: Node) -> set[str]:
     if parent.child_by_field_name("condition") == node or operator in _LOGIC or is_middle:
         return {"condition"}
     roles = {"number", "value"} if _NUMBER_HOLDERS.fullmatch(parent.type) else set()
-    if parent.type in _ARGUMENTS and re.match(r"range\(|.*\.(?:slice|substring)\(", code.of(parent.parent)[:80]):
+    if parent.type in _ARGUMENTS and re.match(
+        r"range\(|.*\.(?:slice|substring)\(", code.of(parent.parent)[:80]
+    ):
         roles.add("number")
     is_held = parent.type in (*_ARGUMENTS, "return_statement", "binary_operator", "expression_list")
     return roles | {"value"} if is_held or node in map(parent.child_by_field_name, _VALUE_FIELDS) else roles
@@ -109,7 +113,9 @@ class _Names:
         self._parameters = [name for name in written if name not in ("", "self", "cls")]
         assigned = (one.child_by_field_name("left") or one.child_by_field_name("name") for one in code.nodes)
         bound = (code.of(node) for node in assigned if node and line_of(node) > code.first)
-        self._variables = list(dict.fromkeys([*self._parameters, *re.findall(r"(?<![\w.])\w+", " ".join(bound))]))
+        self._variables = list(
+            dict.fromkeys([*self._parameters, *re.findall(r"(?<![\w.])\w+", " ".join(bound))])
+        )
         self._members = Counter(re.findall(r"\b(?:self|this)\.\w+\b(?!\()", code.text))
 
     def others(self, node: Node, text: str) -> Iterator[tuple[str, float]]:

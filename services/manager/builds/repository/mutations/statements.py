@@ -62,7 +62,9 @@ def guards(code: Excerpt, facts: Facts) -> list[Guard]:
 def guarded(code: Excerpt, guard: Guard, expected: Expectation, weight: float) -> Iterator[Splice]:
     """The guard with each body that needs no invention."""
     quote, bodies = code.quote, dict.fromkeys(_exits(code), 0.8)
-    if expected.error and (message := expected.message or (guard.demand and f"{guard.variable} {guard.demand}")):
+    if expected.error and (
+        message := expected.message or (guard.demand and f"{guard.variable} {guard.demand}")
+    ):
         literal = repr(message) if quote in message else f"{quote}{message}{quote}"
         bodies = {f"raise {expected.error}({literal})": 1.4}
     elif not expected.error:
@@ -73,7 +75,9 @@ def guarded(code: Excerpt, guard: Guard, expected: Expectation, weight: float) -
         bodies |= {"continue": 0.9} if guard.before.indent != code.statements[0].indent else {}
     indent, inner = guard.before.indent, code.deeper(guard.before.indent)
     for body, share in bodies.items():
-        yield code.inserting(guard.before.start, [f"{indent}if {guard.condition}:", inner + body], weight * share)
+        yield code.inserting(
+            guard.before.start, [f"{indent}if {guard.condition}:", inner + body], weight * share
+        )
 
 
 def narrowed_conditions(code: Excerpt, facts: Facts) -> Iterator[Splice]:
@@ -86,13 +90,18 @@ def narrowed_conditions(code: Excerpt, facts: Facts) -> Iterator[Splice]:
                 is_first = re.search(rf"\b{re.escape(name)}\b", text)
                 pair = [opposite.format(name), whole][:: 1 if is_first else -1]
                 yield code.replacing(node, " and ".join(pair), 0.45)
-                yield code.replacing(node, " or ".join([test.format(name), text][:: 1 if is_first else -1]), 0.35)
+                yield code.replacing(
+                    node, " or ".join([test.format(name), text][:: 1 if is_first else -1]), 0.35
+                )
 
 
 def changed_statements(code: Excerpt, quoted: Collection[str]) -> Iterator[Splice]:
     """`quoted` are the names that the error quotes."""
     for (statement, line), text in itertools.product(code.ends(), _exits(code)):
-        if not _EXIT.match(code.line(statement.start).strip()) and statement.indent != code.statements[0].indent:
+        if (
+            not _EXIT.match(code.line(statement.start).strip())
+            and statement.indent != code.statements[0].indent
+        ):
             yield code.inserting(line, [statement.indent + text], 0.25)
     for one, other in itertools.pairwise(code.statements):
         if (one.indent, one.end + 1, other.end) == (other.indent, other.start, other.header_end):
@@ -102,7 +111,9 @@ def changed_statements(code: Excerpt, quoted: Collection[str]) -> Iterator[Splic
         if any(code.line(one.start).lstrip().startswith(f"{name} = ") for one in code.statements):
             top = code.statements[0]
             for value in _EMPTIES:
-                yield code.inserting(top.start, [f"{top.indent}{name} = {value.replace('"', code.quote)}"], 0.7)
+                yield code.inserting(
+                    top.start, [f"{top.indent}{name} = {value.replace('"', code.quote)}"], 0.7
+                )
 
 
 def _exits(code: Excerpt) -> list[str]:
