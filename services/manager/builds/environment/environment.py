@@ -102,7 +102,8 @@ class Environment:
     ) -> dict[int, Screened | None]:
         """Try each on the failing `targets`, and one that gains on the passing `guards`, far faster than `test`.
 
-        By each one's number. None for one that cannot be tried in this way; one that time left out is absent.
+        By each one's number. None for one that cannot be tried in this way; absent are those
+        that time left out, and all after the first that passes.
         """
         async with self._at(tree):
             return await self._driver.screen(

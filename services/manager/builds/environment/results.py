@@ -128,6 +128,8 @@ class Comparison(BaseModel):
 
     inputs: int
     changed: int
+    # Those of the changed ones for which the old code raised no error.
+    spoilt: int
     # An error by mistake, on an input that the old code took.
     crash: str
 

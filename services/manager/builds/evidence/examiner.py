@@ -36,6 +36,8 @@ class Examiner:
         self._traces: dict[object, dict[str, Trace]] = {}
         # By version, how its behaviour differs from that of the code which it replaces.
         self.comparisons: dict[str, Comparison] = {}
+        # By version, what the strategy that made it has against it.
+        self.doubts: dict[str, str] = {}
         self.trials = Trials(work, environment)
         self.suite = Suite(work, Tested(ok=False))
         self.flaky: set[str] = set()
@@ -117,6 +119,7 @@ class Examiner:
 
     async def _examine(self, tree: Tree) -> Version:
         work, version = self._work, Version(tree)
+        version.doubts += filter(None, [self.doubts.get(tree.key)])
         self._check_files(version)
         if work.is_new and not work.sources(tree):
             return version

@@ -188,7 +188,7 @@ class _Signs:
                 path, text, len(lines), LONGEST_PLACE * 3 if wants_whole_files else SMALL_FILE
             ):
                 bodies[place] = "\n".join(lines[place.start - 1 : place.end])
-        shared = {place: words(body) & asked for place, body in bodies.items()}
+        shared = {place: words(f"{place} {body}") & asked for place, body in bodies.items()}
         rarity = Counter(word for found in shared.values() for word in found)
         overlap = {place: sum(1 / rarity[word] for word in found) for place, found in shared.items()}
         scores = {
@@ -267,7 +267,12 @@ class _Signs:
         score += (suspicion + NAMED * is_named + CLASS_NAMED * (owner in names)) * (
             0.3 if is_ruled_out else 1
         )
-        return score * (0.6 if one.kind == "class" else 1)
+        # A name that is given a value on one line is mostly only the way to what is wrong.
+        return score * (
+            0.6
+            if one.kind == "class" or (one.kind == "data" and "(" not in body and one.start == one.end)
+            else 1
+        )
 
     def _narrowed(self, place: Place, text: str, asked: set[str]) -> Place:
         """The most suspicious stretch of a place that is too long to show."""

@@ -28,8 +28,9 @@ _ADDRESS = re.compile(r"0x[\da-f]+")
 def compare(function: FunctionType, old: CodeType, run_tests: Callable[[], object]) -> dict[str, Any]:
     """`function` has its new code."""
     new, deadline = function.__code__, None
-    found: dict[str, Any] = {"inputs": 0, "changed": 0, "crash": ""}
-    variations = [varied(call) for call in recorded(new, run_tests)]
+    found: dict[str, Any] = {"inputs": 0, "changed": 0, "spoilt": 0, "crash": ""}
+    calls = recorded(new, run_tests)
+    variations = [varied(call, calls) for call in calls]
     inputs = (one for row in itertools.zip_longest(*variations) for one in row if one is not None)
     for arguments in itertools.islice(inputs, MOST_INPUTS):
         if time.time() > (deadline := deadline or time.time() + SECONDS):
@@ -41,6 +42,7 @@ def compare(function: FunctionType, old: CodeType, run_tests: Callable[[], objec
             continue
         found["inputs"] += 1
         found["changed"] += after != before
+        found["spoilt"] += after != before and not raised
         if error and not raised and is_slip(error):
             found["crash"] = f"{type(error).__name__} for {plain_values(arguments) or 'some input'}"
     return found
@@ -63,10 +65,15 @@ def recorded(code: CodeType, run_tests: Callable[[], object]) -> list[dict[str, 
     return list(calls.values())
 
 
-def varied(arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def varied(arguments: dict[str, Any], calls: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """One argument at a time becomes a value near it, or takes the one that another call had."""
     for name, value in arguments.items():
-        for other in near(value):
-            yield {**arguments, name: other}
+        yield from ({**arguments, name: other} for other in near(value))
+    for name in arguments if len(arguments) > 1 else ():
+        others = {plain_values({name: call[name]}): call[name] for call in calls}
+        for text, other in others.items():
+            if text and text != plain_values({name: arguments[name]}):
+                yield {**arguments, name: other}
 
 
 def near(value: Any) -> list[Any]:
@@ -79,6 +86,8 @@ def near(value: Any) -> list[Any]:
         ]
     if type(value) in (str, bytes, list, tuple) and value:
         return [value[:0], value[:1], value[1:], value[:-1], value[::-1], value + value]
+    if type(value) is dict:
+        return [dict(list(value.items())[1:])] if value else [{"key": 1}]
     return []
 
 

@@ -20,8 +20,6 @@ import homecrew_compare
 from homecrew_pytest import PLAN, PROJECT, REPORT, failed, name_of, passed, report_file
 
 SCREEN, RESULTS = PLAN["screen"], report_file("screened")
-# How many versions that pass are compared with the old code. They come likeliest first.
-MOST_COMPARED = 12
 # A child's exit code is the number of the test that it broke, or this.
 PASSES = 255
 # Tests may patch these.
@@ -41,7 +39,7 @@ def pytest_runtestloop(session: Any) -> bool:
     PLAN["limit"], started = SCREEN["slowest"], now()
     forked(partial(run_all, targets))
     # How long a test that hangs should take is not known, and most versions will hang too.
-    usual, compared = now() - started if now() - started < SCREEN["slowest"] else 0.05, 0
+    usual = now() - started if now() - started < SCREEN["slowest"] else 0.05
     PLAN["limit"] = min(SCREEN["slowest"], 0.3 + 4 * usual)
     for number, version in enumerate(SCREEN["versions"]):
         old = by_place.get((PROJECT + version["path"], version["line"], version["name"]))
@@ -50,10 +48,10 @@ def pytest_runtestloop(session: Any) -> bool:
         write(number, {} if old else None)  # This stands if the child dies.
         if old is None:
             continue
-        trial = partial(attempt, number, version, old, loaded, targets, guards, compared < MOST_COMPARED)
-        if (code := forked(trial)) == PASSES:
-            compared += 1
-        elif 0 < code <= len(guards):  # It is likely to catch the next one too.
+        code = forked(partial(attempt, number, version, old, loaded, targets, guards))
+        if code == PASSES:  # They come likeliest first.
+            break
+        if 0 < code <= len(guards):  # It is likely to catch the next one too.
             guards.insert(0, guards.pop(code - 1))
     return True
 
@@ -86,7 +84,6 @@ def attempt(
     loaded: dict[CodeType, list[FunctionType]],
     targets: list[Any],
     guards: list[Any],
-    compares: bool,
 ) -> int:
     new = compiled(version, old)
     olds, news = list(nested(old)), list(nested(new))
@@ -116,10 +113,9 @@ def attempt(
     write(number, result)
     if result["failed"]:
         return 0
-    if compares:
-        comparison = homecrew_compare.compare(loaded[old][0], old, partial(run_all, [*targets, *guards[:10]]))
-        write(number, {**result, "comparison": comparison})
-    return PASSES
+    comparison = homecrew_compare.compare(loaded[old][0], old, partial(run_all, [*targets, *guards[:10]]))
+    write(number, {**result, "comparison": comparison})
+    return 0 if comparison["crash"] else PASSES
 
 
 def stop_of(message: str) -> int:

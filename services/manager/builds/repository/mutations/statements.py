@@ -112,7 +112,7 @@ def changed_statements(code: Excerpt, quoted: Collection[str]) -> Iterator[Splic
             top = code.statements[0]
             for value in _EMPTIES:
                 yield code.inserting(
-                    top.start, [f"{top.indent}{name} = {value.replace('"', code.quote)}"], 0.7
+                    top.start, [f"{top.indent}{name} = {value.replace('"', code.quote)}"], 0.9
                 )
 
 

@@ -14,13 +14,18 @@ from services.manager.builds.repository.mutations.splice import Splice
 from services.manager.builds.repository.outline import parses
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.strategies.search.lead import Lead
-from services.manager.builds.strategies.search.screening import as_splice, screened
+from services.manager.builds.strategies.search.screening import as_splice, can_screen, screened
 from services.manager.builds.strategies.trimming import size_of, trimmed, with_comments_kept
 
 SCREEN_SECONDS = 15
 # A mechanical change that is less likely than this is not worth a test run of its own, nor a closer look.
 WORTH_A_RUN, WORTH_FOLLOWING = 0.25, 0.5
-MOST_BROKEN = 3
+# Less likely than this, one that passes waits while the model has a turn.
+LIKELY = 0.45
+LONG_SHOT = (
+    "Your tests pass, but with a change that was found by blind search, and may only fit them. Read it first."
+)
+MOST_BROKEN, MOST_LONG_SHOTS = 3, 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Judge:
         self._guards: list[str] = []
         self._seen: set[object] = {start.tree.key}
         self.near_misses: list[NearMiss] = []
+        # Mechanical changes that pass, and are of a kind that often passes by luck.
+        self.long_shots: list[tuple[Lead, Tree]] = []
         # The versions that got the whole examination.
         self.examined: list[Version] = []
 
@@ -55,15 +62,17 @@ class Judge:
         """The first that gains. Those that were judged are taken out of `splices`."""
         deadline, failing = time.monotonic() + seconds, lead.failing[:MOST_TARGETS]
         splices[:] = [one for one in dict.fromkeys(splices) if self._is_new(lead, one)]
-        results, guards = dict[Splice, Screened | None](), None
+        results, guards = dict[Splice, Screened | None](), list(self._guards)
         for splice in list(splices):
             if guards != self._guards:
                 guards = list(self._guards)
-                left = [
-                    one for one in splices if one not in results or ((found := results[one]) and found.passed)
-                ]
-                results |= await self._screened(lead, left, min(seconds, SCREEN_SECONDS))
+                results = {one: found for one, found in results.items() if not (found and found.passed)}
             is_late = time.monotonic() > deadline
+            if splice not in results and not is_late:
+                left = (
+                    [one for one in splices if one not in results] if can_screen(lead, splice) else [splice]
+                )
+                results |= await self._screened(lead, left, min(deadline - time.monotonic(), SCREEN_SECONDS))
             if splice not in results or (not results[splice] and is_late):
                 continue
             splices.remove(splice)
@@ -76,6 +85,9 @@ class Judge:
                 self._job.is_guessing |= not is_mechanical and len(result.passed) < len(failing)
                 if gain := await self._weigh(lead, splice, result, is_mechanical):
                     return gain
+                if is_mechanical and len(self.long_shots) >= MOST_LONG_SHOTS:
+                    splices.clear()
+                    break
         return None
 
     async def among_trees(self, lead: Lead, trees: Sequence[Tree]) -> Version | None:
@@ -99,6 +111,15 @@ class Judge:
                     return gain
             elif _is_further(lead, results[tree]):
                 self._follow(lead, tree, list(results[tree].failed))
+        return None
+
+    async def among_long_shots(self) -> Version | None:
+        """For when nothing better was found. Such a patch is handed over, and not vouched for."""
+        for lead, tree in self.long_shots[:MOST_LONG_SHOTS]:
+            self._job.examiner.doubts[tree.key] = LONG_SHOT
+            if gain := await self._confirmed(lead, tree, is_mechanical=True):
+                return gain
+        self.long_shots = []
         return None
 
     def _is_new(self, lead: Lead, splice: Splice) -> bool:
@@ -132,6 +153,11 @@ class Judge:
         if result.passed and not (result.broken or is_partial):
             if result.comparison and not lead.depth:
                 self._job.examiner.comparisons[tree.key] = result.comparison
+            if is_mechanical and _is_long_shot(lead, splice, result):
+                # If the model comes to the same change, it is a long shot no more.
+                self._seen.discard(_identity(lead, splice))
+                self.long_shots.append((lead, tree))
+                return None
             return await self._confirmed(lead, tree, is_mechanical)
         if not (result.broken and (is_mechanical or result.failed)) and (
             splice.weight >= WORTH_FOLLOWING or not is_mechanical
@@ -205,6 +231,13 @@ def _identity(lead: Lead, splice: Splice) -> object:
 
 def _special_case(lead: Lead, splice: Splice) -> str | None:
     return special_case(lead.lines(splice.path), splice, lead.test)
+
+
+def _is_long_shot(lead: Lead, splice: Splice, result: Screened) -> bool:
+    """New lines that only avert a crash have no reason to change what worked."""
+    is_crash = any(splice.path in case.message for case in lead.failing)
+    spoils = bool(result.comparison and result.comparison.spoilt) and is_crash and splice.start == splice.stop
+    return splice.weight < LIKELY or spoils
 
 
 def _is_further(lead: Lead, result: Screened) -> bool:

@@ -24,7 +24,7 @@ PATIENCE = 6
 PLACES_TOLD = 5
 SKETCHES_A_ROUND = 5
 # For the mechanical changes of one round: the first, and each later one.
-FIRST_SECONDS, LATER_SECONDS = 25, 5
+FIRST_SECONDS, LATER_SECONDS = 20, 5
 # Only mechanical changes as likely as this go before the first try of a model that can steer itself.
 PLAIN_SLIP = 0.75
 MOST_LEADS = 6
@@ -56,7 +56,7 @@ class Search:
         judge = self._judge
         known, judge.examined = judge.tried, []
         try:
-            gain = await self._mechanical(judge) or await self._ask(judge)
+            gain = await self._mechanical(judge) or await self._ask(judge) or await judge.among_long_shots()
         finally:
             job.journal.state.build.tried = job.prompts.task(
                 "tried", **{"mechanical": 0, "written": 0} | self._tally
@@ -68,6 +68,7 @@ class Search:
         self.is_stalled = not gain and (
             self._rounds_without_gain % PATIENCE == 0 or job.steers.get(self._agent, False)
         )
+        job.is_guessing |= bool(gain and gain.doubts) and not await self._is_able()
         best = gain or max(judge.examined, key=lambda one: one.score, default=None)
         return best.tree if best else None
 

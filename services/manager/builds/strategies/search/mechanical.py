@@ -16,7 +16,7 @@ from services.manager.builds.strategies.places import Place
 from services.manager.builds.strategies.search.lead import Lead
 
 # By the number of near misses that the lead lies from the start. Two blind changes together are seldom right.
-PLACES, LEAST_WEIGHT = (10, 2, 1), (0.06, 0.45, 0.6)
+PLACES, LEAST_WEIGHT = (10, 2, 1), (0.1, 0.45, 0.6)
 MOST_WORDS = 4
 _ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
@@ -32,6 +32,7 @@ def mutants(lead: Lead) -> list[Splice]:
             share = max((shares.get(number, 0) for number in near), default=0)
             weight = splice.weight * share**0.5 * lead.share(place)
             found[splice] = max(found.get(splice, 0), weight)
+        found |= {splice: splice.weight for splice in _guards(lead, place, code)}
     kept = (
         replace(one, weight=weight) for one, weight in found.items() if weight >= LEAST_WEIGHT[lead.depth]
     )
@@ -71,8 +72,15 @@ def _changes(lead: Lead, place: Place, code: Excerpt) -> Iterator[Splice]:
             code, re.findall(r"'(\w+)'", case.message.rpartition("\n")[2])
         )
         yield from statements.narrowed_conditions(code, facts)
-        expected = expectation(lead)
-        for guard in statements.guards(code, facts):
-            yield from statements.guarded(
-                code, guard, expected, 0.5 if guard.before == code.statements[0] else 0.4
-            )
+
+
+def _guards(lead: Lead, place: Place, code: Excerpt) -> Iterator[Splice]:
+    """A forgotten case is best met where the test enters the code, wherever it then does harm."""
+    is_entry = bool(
+        place.definition and f"{place.definition.name}(" in failing_lines(lead.failing[0], lead.tree)
+    )
+    expected, share = expectation(lead), 1 if is_entry else 0.9 * lead.share(place)
+    for guard in statements.guards(code, facts_at(lead, place.path)):
+        yield from statements.guarded(
+            code, guard, expected, share * (0.55 if guard.before == code.statements[0] else 0.4)
+        )

@@ -46,6 +46,11 @@ async def screened(
     return found | {one: results[number] for number, one in enumerate(rewrites) if number in results}
 
 
+def can_screen(lead: Lead, splice: Splice) -> bool:
+    listed = definitions(splice.path, "\n".join(lead.lines(splice.path)))
+    return any(one.kind == "function" and _holds(one, splice) for one in listed)
+
+
 def as_splice(before: Tree, after: Tree) -> Splice | None:
     """If they differ in one file, from the first line that differs to the last."""
     paths = [path for path in {*before.changes, *after.changes} if before.read(path) != after.read(path)]
