@@ -203,7 +203,7 @@ def source_up_to_failure(case: Case, tree: Tree) -> str:
 
 def _statements(case: Case, tree: Tree) -> list[Statement]:
     test = _definition_of(case, tree)
-    return Excerpt(case.file, tree.text(case.file) or "", test.body, test.end).statements if test else []
+    return Excerpt(case.file, tree.text(case.file) or "", test.header, test.end).statements if test else []
 
 
 def _definition_of(case: Case, tree: Tree) -> Definition | None:

@@ -24,7 +24,7 @@ SMALL_FILE = 30
 LONGEST_PLACE = 80
 # What each sign adds to a place's score. Coverage adds up to 1.
 IN_TRACEBACK, NAMED, CLASS_NAMED, JUST_CHANGED, SHARED_WORDS, USED_BY = 0.5, 0.4, 0.1, 1.0, 0.3, 0.6
-IN_TABLE = 1.0
+IN_TABLE, LINES_RUN = 0.9, 0.3
 _FRAME = re.compile(r'((?:[\w.-]++/)*+[\w.-]++)"?(?::\[?|, line |\()(\d++)')
 
 
@@ -58,7 +58,7 @@ async def locate(job: Job, tree: Tree, failing: Sequence[Case], output: str) -> 
     covered = (await spectrum_of(job, tree, failing)).suspicion if is_traced else {}
     framed, changed = _framed(output, sources), _changed(tree)
     recent = await recently_changed(tree, job.journal.state.head) if failing and work.order.repo else {}
-    tables = await _tables(tree, failing, sources)
+    tables = {} if framed else await _tables(tree, failing, sources)
     by_coverage = sorted(covered, key=lambda path: -max(covered[path].values()))
     named = [
         path for path in (*changed, *framed, *work.named_files, *tables, *by_coverage) if path in sources
@@ -262,6 +262,8 @@ class _Signs:
         ):
             score += IN_TABLE * (1 - 0.5**keys) + min(0.1, (one.end - one.start) / 2000)
         score += CLASS_NAMED * (one.name in identifiers(self.statement))
+        # A function that only passes a call on has little room for a fault.
+        score += LINES_RUN * min(1, len(self._within(place, self.covered)) / 12)
         # With coverage, a function that the failing tests never enter is not what they mean by that name.
         is_ruled_out = bool(self.covered) and (one.kind == "function" or bool(owner)) and not suspicion
         score += (suspicion + NAMED * is_named + CLASS_NAMED * (owner in names)) * (

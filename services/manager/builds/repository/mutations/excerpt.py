@@ -49,11 +49,12 @@ class Excerpt:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """Those that start a line, but for docstrings."""
+        """Those that start one of its later lines, but for docstrings."""
         nodes = [
             node
             for node in self.nodes
             if node.is_named
+            and line_of(node) > self.first
             and node.parent
             and _BLOCKS.fullmatch(node.parent.type)
             and not _NO_STATEMENTS.fullmatch(node.type)

@@ -14,6 +14,8 @@ from services.manager.builds.repository.tree import Tree
 from services.manager.builds.strategies.places import Place, locate
 from services.manager.builds.strategies.spectrum import Spectrum, spectrum_of
 
+LONG_TABLE = 15
+
 
 @dataclass(eq=False)
 class Lead:
@@ -56,7 +58,13 @@ class Lead:
     def promise(self, place: Place) -> float:
         """The likeliest place is tried most often, and each gets a turn before long."""
         is_lever = any(path == place.path and place.start <= line <= place.end for path, line in self.levers)
-        return self.share(place) ** 2 * (1.3 if is_lever else 1) / (1 + self.visits[place])
+        # A long table takes a model long to read, and what it plainly lacks needs no model.
+        is_table = bool(
+            place.definition and place.definition.kind == "data" and place.end - place.start > LONG_TABLE
+        )
+        return (
+            self.share(place) ** 2 * (1.3 if is_lever else 0.2 if is_table else 1) / (1 + self.visits[place])
+        )
 
     def line_shares(self, place: Place, code: Excerpt) -> dict[int, float]:
         """From 0 to 1 for each line. Coverage may name only one line of a statement that has several."""

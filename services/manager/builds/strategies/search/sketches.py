@@ -22,7 +22,7 @@ from services.manager.builds.strategies.search.showing import shown, window
 from shared.models.chat import Turn, estimate_tokens
 
 SAMPLES = 4
-TEMPERATURE = 0.9
+TEMPERATURE = 1.0
 # What is left of a sketch's weight after each sample, and after a call that brought nothing new.
 WEAR, STALE = 0.82, 0.4
 LEVER = 2
