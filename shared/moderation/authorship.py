@@ -9,6 +9,8 @@ from shared.moderation.calls import without_calls
 from shared.moderation.literals import without_literals
 from shared.moderation.prose import QUOTATION
 
+# What stands between the samples of one reply.
+NEXT_SAMPLE = "\n\nAnother sample:\n"
 _LINE_NUMBER = re.compile(r"(?m)^ *+\d++[:|\t]")
 _PLAIN_FILE = re.compile(r"\A(`{3,})(?:te?xt|plaintext)$", re.M)
 _CLAUSE = re.compile(r"(?:[^.!?:\n{}|\\])++")
@@ -27,7 +29,10 @@ def split(text: str, given: Sequence[str] = (), start: str = "") -> Parts:
     """Lines of code that were `given` are not the author's. `start` is what `text` continues."""
     if start:
         # A plain file that was asked for is data. A plain fence that the author opens may hold anything.
-        text = _PLAIN_FILE.sub(r"\1dat", start) + f"\n{text}"
+        opening = _PLAIN_FILE.sub(r"\1dat", start)
+        # A sample that begins with white space goes on in the start's own line. Any other may begin afresh.
+        samples = [opening + "\n" * (not one[:1].isspace()) + one for one in text.split(NEXT_SAMPLE)]
+        text = "\n```\n".join(samples)
     rest, arguments = without_calls(text)
     found = [block for block in (*blocks(rest), *arguments) if block.text.strip()]
     sources = [*given, start, *(block.text for block in found if block.kind == "old")]
@@ -44,6 +49,7 @@ def split(text: str, given: Sequence[str] = (), start: str = "") -> Parts:
 
     # An explanation quotes the program's text, and a sample of its output repeats it.
     said = [_CLAUSE.sub(unless_held, part) if kind == "unknown" else part for kind, part in own]
+    said = [part for part in said if part.strip() not in start.split("\n")]
     return Parts(QUOTATION.sub(without_held, "\n\n".join(said)), "\n\n".join(held))
 
 

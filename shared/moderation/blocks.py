@@ -68,7 +68,7 @@ def blocks(text: str, outer: Kind = "text") -> Iterator[Block]:
             kind = _kind_of_fence(info, named) if fence else outer
             is_diff = info in ("diff", "patch", "udiff")
             named = named if fence else ""
-            taken = [info] if " " in info or info.lower() not in _KINDS else []
+            taken = [info] if " " in info or (info.lower() not in _KINDS and not is_diff) else []
         elif is_hunk:
             at = yield from _hunk(lines, at - 1, edited, is_fenced=bool(fence))
         else:

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from shared.errors import ContextOverflow, Failed
 from shared.messages import Cue, Delivery, History, Message, Performative, Reply, Sampling
 from shared.models.chat import ChatModel, Completion, ModelFacts, OnText, Prompt, Turn
+from shared.moderation.authorship import NEXT_SAMPLE
 from shared.personas import Persona
 from shared.settings import Settings
 from shared.speaking.decisions import Decision, read_decision
@@ -100,8 +101,9 @@ def spelled_out(completion: Completion) -> str:
     lines = [completion.text]
     for call in completion.tool_calls:
         lines += [f"Calls {call.name}", *(f"{name}: {value}" for name, value in call.arguments.items())]
-    text = "\n".join(lines).strip() or "(no text)"
-    return "\n\nAnother sample:\n".join([text, *map(spelled_out, completion.others)])
+    # White space at its start shows that it goes on from the start that it was given.
+    text = "\n".join(lines if completion.text else lines[1:]).rstrip() or "(no text)"
+    return NEXT_SAMPLE.join([text, *map(spelled_out, completion.others)])
 
 
 def _spare(history: History, delivery: Delivery) -> list[Message]:
