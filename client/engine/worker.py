@@ -32,6 +32,8 @@ def _parameters(order: dict[str, Any]) -> Any:
     if not any(device["type"] in gpus for device in xllamacpp.get_device_info()):
         # On a CPU, flash attention reads a prompt a little faster, and writes much slower as the context grows.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        # A call that is cancelled ends only with its batch, which would take minutes at the default size.
+        params.n_batch = params.n_ubatch = 128
     return params
 
 

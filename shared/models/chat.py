@@ -36,6 +36,8 @@ class Prompt(BaseModel):
     temperature: float = 0.6
     seed: int | None = None
     repeat_penalty: float | None = None
+    # Tokens less likely than this share of the likeliest are never chosen. It replaces the server's other cut-offs.
+    min_p: float | None = Field(default=None, exclude_if=lambda share: share is None)
     stop: list[str] = []
     json_schema: dict[str, Any] | None = None
     # Offered only to a model that supports tools, and never beside a schema.

@@ -190,6 +190,7 @@ def _request(facts: ModelFacts, manners: _Manners, prompt: Prompt) -> dict[str, 
         "temperature": prompt.temperature,
         "seed": prompt.seed,
         "repeat_penalty": prompt.repeat_penalty,
+        **({"min_p": prompt.min_p, "top_p": 1} if prompt.min_p else {}),
         "stop": prompt.stop + manners.stop if prompt.stop else None,
     }
     body: dict[str, Any] = {

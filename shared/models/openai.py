@@ -232,6 +232,7 @@ def _request(model: Model, facts: ModelFacts, prompt: Prompt) -> dict[str, Any]:
     if penalty := _REPEAT_PENALTY.get(model.owned_by or ""):
         body[penalty] = prompt.repeat_penalty
     if model.owned_by in (_LLAMA, _VLLM, _RAY):
+        body |= {"min_p": prompt.min_p, "top_p": 1} if prompt.min_p else {}
         # llama-server reads the effort from the template's arguments, and vLLM from the request.
         effort: dict[str, Any] = {"reasoning_effort": "low"} if has_levels(model.id) else {}
         body |= effort | {"chat_template_kwargs": effort or {"enable_thinking": False}}

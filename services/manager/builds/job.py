@@ -76,11 +76,15 @@ class Job:
         *parts: str,
         files: Mapping[str, str] | None = None,
         max_tokens: int | None = None,
+        is_brief: bool = False,
     ) -> Prompt:
-        """Sizes are shares of the context, so a model with room for more is given more."""
+        """Sizes are shares of the context, so a model with room for more is given more.
+
+        A brief one leaves out the repository's instructions: a few lines take their style from their neighbours.
+        """
         context = await self.context(agent)
         max_tokens = min(max_tokens or context, context // 3)
-        if instructions := self.work.base.text(INSTRUCTIONS):
+        if not is_brief and (instructions := self.work.base.text(INSTRUCTIONS)):
             system += "\n\n" + self.prompts.task(
                 "style", instructions=cut(instructions.strip(), context // 10)
             )

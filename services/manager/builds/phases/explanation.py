@@ -13,7 +13,12 @@ async def explain(job: Job) -> None:
     failure = job.examiner.suite.required[0].message.rpartition("\n")[2]
     parts = [cut(failure, FAILURE_TOKENS), await fenced_diff("The change", version.tree, DIFF_TOKENS)]
     prompt = await job.prompt(
-        agent, job.prompts.system.verify, *parts, job.prompts.task("explain"), max_tokens=SENTENCE_TOKENS
+        agent,
+        job.prompts.system.verify,
+        *parts,
+        job.prompts.task("explain"),
+        max_tokens=SENTENCE_TOKENS,
+        is_brief=True,
     )
     start = job.prompts.task("explanation") if (await job.crew.facts(agent)).continues else ""
     prompt.turns += [Turn(role="assistant", content=start)] * bool(start)

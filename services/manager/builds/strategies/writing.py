@@ -38,6 +38,7 @@ class Writing:
     # The lines of the file that are asked for, where that is not all of it.
     lines: tuple[int, int] | None = None
     is_sampled: bool = False
+    is_brief: bool = False
     tries: int = 2
     max_tokens: int | None = None
     stub: Stub | None = None
@@ -97,7 +98,12 @@ async def candidates(job: Job, step: Writing, tree: Tree, wanted: int) -> AsyncG
 
 async def _prompt(job: Job, step: Writing) -> Prompt:
     prompt = await job.prompt(
-        step.agent, step.system, *step.parts, files=step.shown, max_tokens=step.max_tokens
+        step.agent,
+        step.system,
+        *step.parts,
+        files=step.shown,
+        max_tokens=step.max_tokens,
+        is_brief=step.is_brief,
     )
     facts = await job.crew.facts(step.agent)
     if step.schema:

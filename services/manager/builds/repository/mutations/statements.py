@@ -95,6 +95,24 @@ def narrowed_conditions(code: Excerpt, facts: Facts) -> Iterator[Splice]:
                 )
 
 
+def skipped_statements(code: Excerpt, facts: Facts) -> Iterator[Splice]:
+    """A statement that uses such a value runs only without it."""
+    for statement in (one for one in code.statements if one.end <= code.last):
+        text = "\n".join(code.lines[statement.start - 1 : statement.header_end])
+        for name, kind in facts.get(statement.start, ()):
+            if re.search(rf"\b{re.escape(name)}\b", text) and not _EXIT.match(text.strip()):
+                yield from (
+                    wrapped(code, statement, one.format(name), 0.5) for _, one, _ in _TESTS.get(kind, ())[:1]
+                )
+
+
+def wrapped(code: Excerpt, statement: Statement, condition: str, weight: float) -> Splice:
+    inner = [line and code.deeper("") + line for line in code.lines[statement.start - 1 : statement.end]]
+    return Splice(
+        code.path, statement.start, statement.end + 1, (f"{statement.indent}if {condition}:", *inner), weight
+    )
+
+
 def changed_statements(code: Excerpt, quoted: Collection[str]) -> Iterator[Splice]:
     """`quoted` are the names that the error quotes."""
     for (statement, line), text in itertools.product(code.ends(), _exits(code)):

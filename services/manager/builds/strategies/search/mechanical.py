@@ -72,6 +72,7 @@ def _changes(lead: Lead, place: Place, code: Excerpt) -> Iterator[Splice]:
             code, re.findall(r"'(\w+)'", case.message.rpartition("\n")[2])
         )
         yield from statements.narrowed_conditions(code, facts)
+        yield from statements.skipped_statements(code, facts)
 
 
 def _guards(lead: Lead, place: Place, code: Excerpt) -> Iterator[Splice]:

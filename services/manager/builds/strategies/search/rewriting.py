@@ -24,6 +24,7 @@ async def rewriting(job: Job, lead: Lead, place: Place, *, is_brief: bool, patie
     parts = [*await shown(job, lead, place, is_brief=is_brief), task]
     message = "Fix what fails." if lead.told else "Write the code."
     step = Writing(agent, job.prompts.system.generate, parts, message, place.path)
+    step.is_brief = is_brief
     step.lines = None if is_whole_file else (place.start, place.end)
     step.is_sampled, step.tries = lead.visits[place] > 0, 1 if lead.failing or work.stub else 2
     if work.is_new:

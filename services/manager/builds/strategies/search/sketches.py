@@ -22,7 +22,8 @@ from services.manager.builds.strategies.search.showing import shown, window
 from shared.models.chat import Turn, estimate_tokens
 
 SAMPLES = 4
-TEMPERATURE = 1.0
+# With a server's usual cut-offs, the samples of a line are mostly the same.
+TEMPERATURE, MIN_P = 1.0, 0.02
 # What is left of a sketch's weight after each sample, and after a call that brought nothing new.
 WEAR, STALE = 0.82, 0.4
 LEVER = 2
@@ -32,6 +33,7 @@ _END_OF_ADDED_LINES = ["\n ", "\n-", "\n@", "\n`", "\n\n"]
 _LEAD_IN = re.compile(
     r"\s*(?:(?:\} )?(?:return|yield|if|elif|else if|while|for .+? in)\b|[^=(]+? [-+:*|]?=(?= ))"
 )
+_LAST_ARGUMENT = re.compile(r"(.*\w\(.*[^(,])(\);?)")
 
 
 @dataclass(eq=False)
@@ -65,6 +67,8 @@ def _replacements(code: Excerpt, shares: dict[int, float]) -> Iterator[Sketch]:
         lead_in, is_simple = _LEAD_IN.match(line), bool(statement and statement.end == number)
         if lead_in:
             yield Sketch(Splice(code.path, number, number + 1, (lead_in[0],)), weight, True)
+        if call := _LAST_ARGUMENT.fullmatch(line):
+            yield Sketch(Splice(code.path, number, number + 1, (f"{call[1]},",)), 0.3 * weight, True, call[2])
         whole = Splice(code.path, number, number + 1, (code.indent(number),))
         yield Sketch(whole, weight * (0.45 if lead_in else 0.8), not is_simple)
     for node in conditions(code):
@@ -119,10 +123,12 @@ async def filled(job: Job, lead: Lead, place: Place, sketch: Sketch) -> list[Spl
         *await shown(job, lead, place, is_brief=True),
         job.prompts.task("sketch"),
         max_tokens=estimate_tokens("".join(old).strip()) + (16 if sketch.is_one_line else NEW_LINES_TOKENS),
+        is_brief=True,
     )
     prompt.turns.append(Turn(role="assistant", content=start))
     prompt.samples = min(SAMPLES, (await job.crew.facts(agent)).samples)
     prompt.temperature = min(1.3, TEMPERATURE + 0.05 * sketch.calls * prompt.samples)
+    prompt.min_p = MIN_P
     prompt.stop = ["\n"] if sketch.is_one_line else list(_END_OF_ADDED_LINES)
     # A comment would explain the change to us, and not the code to its next reader.
     prompt.stop += [f"  {grammar.comment} "] if (grammar := GRAMMARS.get(code.language)) else []
@@ -148,3 +154,4 @@ def _readings(lead: Lead, code: Excerpt, sketch: Sketch, text: str, is_cut: bool
     before = next((one for one in code.statements if one.start == splice.start), None)
     if header and before:
         yield from statements.guarded(code, statements.Guard(before, header[1]), expectation(lead), 0.2)
+        yield statements.wrapped(code, before, header[1], 0.2)
