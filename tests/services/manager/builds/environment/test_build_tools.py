@@ -90,6 +90,8 @@ async def test_go(project):
     await fails_then_passes(
         environment, tree, "sums/calc.go", "sums/calc_test.go::TestSum", "sums/calc_test.go:4: got -1"
     )
+    name = "sums/calc_test.go::TestSum"
+    assert (await environment.trace(tree, [name], [], 120))[name].lines == {("sums/calc.go", 3): 1}
     invented = tree.with_texts({"sums/calc.go": 'package sums\nimport _ "example.invalid/invented"'})
     assert "example.invalid/invented" in (await environment.test(invented)).output
     assert (await environment.compile(tree.with_texts({"a.go": "package {"}))).broken == ["a.go"]

@@ -35,6 +35,13 @@ async def test_each_runner_reports_each_test(project, script):
     assert "node_modules" not in failed.message
     mended = await environment.test(tree.with_texts({"calc.js": RIGHT}), [FAILING])
     assert (mended.ok, mended.found) == (True, 1)
+    if script.startswith(("node", "mocha")):
+        code = (
+            "// \U0001f600\nexports.add = (a, b) => {\n  if (!a) {\n    return 0;\n  }\n  return a - b;\n};\n"
+        )
+        traces = await environment.trace(tree.with_texts({"calc.js": code}), [FAILING], [], 30)
+        ran = {n for path, n in traces[FAILING].lines if path == "calc.js"}
+        assert ({3, 6} <= ran, 4 in ran) == (True, is_builtin)  # node:test selects a whole suite.
     assert not (await environment.test(tree.with_texts({"calc.js": EXITS}))).ok
     broken = await environment.test(tree.with_texts({"calc.js": "missing();"}))
     assert (broken.failed, "missing is not defined" in broken.output) == (1, True)

@@ -201,8 +201,10 @@ async def test_versions_of_one_size_are_told_apart_within_a_second(python):
 async def test_coverage_has_what_each_test_ran_and_not_what_pytest_did(python):
     code = "class Box:\n def __repr__(self):\n  return 'box'\ndef make():\n return Box()\ndef spin():\n while 1: pass"
     tests = "import box\ndef test_a(): assert box.make() == 1\ndef test_b(): box.make(), box.spin()"
-    covered = await python.coverage({"box.py": code, "test_box.py": tests}, (), 1.5)
-    assert {case: files["box.py"] for case, files in covered.items()} == {
+    traces = await python.trace(
+        {"box.py": code, "test_box.py": tests}, ["test_box.py::test_a", "test_box.py::test_b"], [], 1.5
+    )
+    assert {case: {n for path, n in trace.lines if path == "box.py"} for case, trace in traces.items()} == {
         "test_box.py::test_a": {5},
         "test_box.py::test_b": {5, 7},
     }

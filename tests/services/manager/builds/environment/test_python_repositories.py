@@ -71,7 +71,8 @@ def test_it():
 """
     environment, tree = await project("python", {"calc.py": RIGHT, "test_a.py": tests}, kind=each_sandbox)
     assert (await environment.test(tree)).ok
-    assert (await environment.coverage(tree))["test_a.py::test_it"]["calc.py"] == {1}
+    traces = await environment.trace(tree, ["test_a.py::test_it"], [], 10)
+    assert ("calc.py", 1) in traces["test_a.py::test_it"].lines
 
 
 async def test_the_repositorys_settings_and_metadata_apply(project):

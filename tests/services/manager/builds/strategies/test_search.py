@@ -10,7 +10,7 @@ CART = """from shop.prices import rounded
 def total(prices):
     return rounded(sum(prices))
 """
-PRICES = f"{FILLER}def rounded(amount):\n    # Whole cents.\n    cents = amount * 100\n\n    return int(cents) / 100\n"
+PRICES = f"{FILLER}def rounded(amount):\n    # Whole cents.\n    cents = amount * 100\n\n    return cents // 1 / 100\n"
 TESTS = """import pytest
 
 from shop.cart import total
@@ -41,7 +41,7 @@ def knowing(old, new):
 
 
 async def test_a_fault_is_found_in_a_file_far_larger_than_the_context(team, tmp_path):
-    team.says(code=[knowing("    return int(cents) / 100", "    return round(cents) / 100")])
+    team.says(code=[knowing("    return cents // 1 / 100", "    return round(cents) / 100")])
     build = await team.work_on(repo := repository(tmp_path / "shop", SHOP))
     assert (build["status"], build["lang"]) == ("verified", "python")
     assert git(repo, "diff", "--numstat", "main", build["branch"]) == "1\t1\tshop/prices.py\n"
@@ -59,7 +59,7 @@ async def test_the_patch_of_a_model_that_guesses_is_cut_down_and_keeps_the_comme
     team.says(code=[fenced(guess, "shop/prices.py"), fenced(needless, "shop/prices.py")])
     build = await team.work_on(repo := repository(tmp_path / "shop", SHOP))
     assert git(repo, "show", f"{build['branch']}:shop/prices.py") == PRICES.replace(
-        "int(cents)", "round(cents)"
+        "cents // 1", "round(cents)"
     )
 
 
@@ -72,7 +72,7 @@ async def test_a_docstring_is_kept_and_never_written_again(team, tmp_path):
     team.says(code=[lambda request: body if request["messages"][-1]["content"].endswith(start) else "No."])
     build = await team.work_on(repo := repository(tmp_path / "shop", SHOP | {"shop/prices.py": prices}))
     assert git(repo, "show", f"{build['branch']}:shop/prices.py") == prices.replace(
-        "int(cents)", "round(cents)"
+        "cents // 1", "round(cents)"
     )
 
 
