@@ -40,7 +40,7 @@ def pytest_runtestloop(session: Any) -> bool:
     forked(partial(run_all, targets))
     # How long a test that hangs should take is not known, and most versions will hang too.
     usual = now() - started if now() - started < SCREEN["slowest"] else 0.05
-    PLAN["limit"] = min(SCREEN["slowest"], 0.3 + 4 * usual)
+    PLAN["limit"] = min(SCREEN["slowest"], 0.2 + 3 * usual)
     for number, version in enumerate(SCREEN["versions"]):
         old = by_place.get((PROJECT + version["path"], version["line"], version["name"]))
         if now() > SCREEN["deadline"] and number:
@@ -96,11 +96,14 @@ def attempt(
             return 0
         for function in loaded[before]:
             function.__code__ = after
-    run_all(targets)
     names = [name_of(item) for item in targets]
+    for item in targets:
+        run_all([item])
+        if "TookTooLong" in failed.get(name_of(item), ""):  # The others would most likely wait as long.
+            break
     result: dict[str, Any] = {"passed": [name for name in names if name in passed and name not in failed]}
-    result["failed"] = {name: failed[name] for name in names if name in failed}
-    is_further = any(stop_of(failed[name]) > SCREEN["targets"][name] for name in result["failed"])
+    result["failed"] = {name: failed.get(name, "") for name in names if name not in result["passed"]}
+    is_further = any(stop_of(message) > SCREEN["targets"][name] for name, message in result["failed"].items())
     if not (result["passed"] or is_further):
         write(number, result)
         return 0

@@ -8,7 +8,7 @@ from services.manager.builds.strategies.places import Place
 from services.manager.builds.strategies.search.lead import Lead
 
 BRIEF_TOKENS = 160
-BRIEF_LINES = 30
+BRIEF_LINES = 24
 
 
 async def shown(job: Job, lead: Lead, place: Place, *, is_brief: bool) -> list[str]:
