@@ -1,5 +1,6 @@
 """One build in progress: what its steps share."""
 
+import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ class Job:
     draft: Tree | None = None
     # What the Navigator says would show that a new project works.
     acceptance: list[str] = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
     # Which phase and round this is.
     place: str = "plan"
     # Whether an agent was seen to go on from a given start. Some chat templates begin a new turn.

@@ -215,7 +215,9 @@ class _Signs:
 
     def _lines(self, place: Place, text: str, asked: set[str]) -> dict[int, float]:
         covered, lines = self._within(place, self.covered), text.split("\n")
-        signs = [self._within(place, one) for one in (self.framed, self.changed, self.recent)]
+        # A change that went part of the way says more about its function than about its own line.
+        changed = dict.fromkeys(self._within(place, self.changed), JUST_CHANGED / 4)
+        signs = [changed, *(self._within(place, one) for one in (self.framed, self.recent))]
         best = max(covered.values(), default=1)
         return {
             n: covered.get(n, 1) / best

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from services.manager.builds.environment.results import Case, Screened
+from services.manager.builds.environment.wording import PLACE
 from services.manager.builds.evidence.examiner import MOST_TARGETS
 from services.manager.builds.evidence.overfitting import special_case
 from services.manager.builds.evidence.version import Version
@@ -182,6 +183,8 @@ class Judge:
 
             trees.insert(0, await trimmed(start, tree, suffices))
         for one in {one.key: one for one in trees}.values():
+            if doubt := examiner.doubts.get(start.key):  # It goes on from a long shot.
+                examiner.doubts[one.key] = doubt
             await self._compare(lead, one)
             self.examined.append(version := await examiner.examine(one))
             if not version.broken:
@@ -235,7 +238,7 @@ def _special_case(lead: Lead, splice: Splice) -> str | None:
 
 def _is_long_shot(lead: Lead, splice: Splice, result: Screened) -> bool:
     """New lines that only avert a crash have no reason to change what worked."""
-    is_crash = any(splice.path in case.message for case in lead.failing)
+    is_crash = any(splice.path in PLACE.findall(case.message) for case in lead.failing)
     spoils = bool(result.comparison and result.comparison.spoilt) and is_crash and splice.start == splice.stop
     return splice.weight < LIKELY or spoils
 

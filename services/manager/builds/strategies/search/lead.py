@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ from services.manager.builds.environment.results import Case
 from services.manager.builds.evidence.suite import failures, source_of
 from services.manager.builds.job import Job
 from services.manager.builds.repository.mutations.excerpt import Excerpt
+from services.manager.builds.repository.outline import definitions
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.strategies.places import Place, locate
 from services.manager.builds.strategies.spectrum import Spectrum, spectrum_of
@@ -47,6 +48,15 @@ class Lead:
         if path not in self._lines:
             self._lines[path] = (self.tree.text(path) or "").split("\n")
         return self._lines[path]
+
+    def parts(self, place: Place) -> list[Place]:
+        """A small file is one place, and its functions are changed one by one."""
+        if place.definition or not (listed := definitions(place.path, self.tree.text(place.path) or "")):
+            return [place]
+        inside = (
+            one for one in listed if one.kind != "class" and place.start <= one.start <= one.end <= place.end
+        )
+        return [replace(place, start=one.start, end=one.end, definition=one) for one in inside] or [place]
 
     def excerpt(self, place: Place) -> Excerpt:
         return Excerpt(place.path, self.tree.text(place.path) or "", place.start, place.end)

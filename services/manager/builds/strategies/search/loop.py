@@ -1,6 +1,7 @@
 """The search, one round at a time: the cheap candidates, and then the model at the likeliest place."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -27,6 +28,8 @@ SKETCHES_A_ROUND = 5
 FIRST_SECONDS, LATER_SECONDS = 20, 5
 # Only mechanical changes as likely as this go before the first try of a model that can steer itself.
 PLAIN_SLIP = 0.75
+# A long shot waits for this many rounds, or this share of the time.
+LONG_SHOT_ROUNDS, LATE = 4, 0.35
 MOST_LEADS = 6
 # The search follows a near miss when it is found, and returns to it less often than to its start.
 NEAR_MISS_SHARE = 0.8
@@ -56,7 +59,9 @@ class Search:
         judge = self._judge
         known, judge.examined = judge.tried, []
         try:
-            gain = await self._mechanical(judge) or await self._ask(judge) or await judge.among_long_shots()
+            gain = await self._mechanical(judge)
+            if not (gain or (judge.long_shots and self._has_waited())):
+                gain = await self._ask(judge)
         finally:
             job.journal.state.build.tried = job.prompts.task(
                 "tried", **{"mechanical": 0, "written": 0} | self._tally
@@ -65,12 +70,18 @@ class Search:
         self._idle_rounds = 0 if judge.tried > known else self._idle_rounds + 1
         patience = min(PATIENCE, len(self._leads[0].places) + 1) * job.journal.state.allowances
         self.is_spent = self._idle_rounds >= patience
+        if not gain and self._has_waited() and (gain := await judge.among_long_shots()):
+            job.is_guessing |= not await self._is_able()
         self.is_stalled = not gain and (
             self._rounds_without_gain % PATIENCE == 0 or job.steers.get(self._agent, False)
         )
-        job.is_guessing |= bool(gain and gain.doubts) and not await self._is_able()
         best = gain or max(judge.examined, key=lambda one: one.score, default=None)
         return best.tree if best else None
+
+    def _has_waited(self) -> bool:
+        """Whether the model has had its chance to do better than a long shot, which must not be lost to the limit."""
+        is_late = time.monotonic() - self._job.started > LATE * self._job.work.order.max_seconds
+        return is_late or self.is_spent or self._rounds_without_gain >= LONG_SHOT_ROUNDS
 
     async def _mechanical(self, judge: Judge) -> Version | None:
         """Near misses that turn up are taken up at once."""

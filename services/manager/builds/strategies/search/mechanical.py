@@ -23,7 +23,7 @@ _ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
 def mutants(lead: Lead) -> list[Splice]:
     found: dict[Splice, float] = {}
-    for place in lead.places[: PLACES[lead.depth]]:
+    for place in (part for one in lead.places[: PLACES[lead.depth]] for part in lead.parts(one)):
         code = lead.excerpt(place)
         shares = lead.line_shares(place, code)
         for splice in _changes(lead, place, code):

@@ -9,6 +9,7 @@ from services.manager.builds.strategies.search.lead import Lead
 
 BRIEF_TOKENS = 160
 BRIEF_LINES = 24
+MOST_CALLS = 4
 
 
 async def shown(job: Job, lead: Lead, place: Place, *, is_brief: bool) -> list[str]:
@@ -23,8 +24,9 @@ async def shown(job: Job, lead: Lead, place: Place, *, is_brief: bool) -> list[s
         parts += [fenced(case.file, cut(test, room + room // 4))] * bool(test)
         told = told.partition("\n")[2] if is_brief and test else told
     parts += [cut(told, room), fenced(place.path, code, heading)]
-    if (one := place.definition) and (given := lead.spectrum.first.calls.get((place.path, one.start))):
-        parts.append(job.redact(job.prompts.task("called", name=one.name, arguments=given)))
+    for one in filter(None, (part.definition for part in lead.parts(place)[:MOST_CALLS])):
+        if given := lead.spectrum.first.calls.get((place.path, one.start)):
+            parts.append(job.redact(job.prompts.task("called", name=one.name, arguments=given)))
     return parts
 
 

@@ -48,14 +48,16 @@ class Sketch:
 
 
 def sketches(lead: Lead, place: Place) -> list[Sketch]:
-    code, lines = lead.excerpt(place), window(lead, place)
-    shares = {
-        number: share**2 * (LEVER if (place.path, number) in lead.levers else 1)
-        for number, share in lead.line_shares(place, code).items()
-        if number in lines
-    }
-    found = [*_replacements(code, shares), *_insertions(lead, code, shares)]
-    return [one for one in found if one.weight]
+    found, lines = list[Sketch](), window(lead, place)
+    for part in lead.parts(place):
+        code = lead.excerpt(part)
+        shares = {
+            number: share**2 * (LEVER if (place.path, number) in lead.levers else 1)
+            for number, share in lead.line_shares(part, code).items()
+            if number in lines and share
+        }
+        found += [*_replacements(code, shares), *_insertions(lead, code, shares)]
+    return found
 
 
 def _replacements(code: Excerpt, shares: dict[int, float]) -> Iterator[Sketch]:
@@ -105,13 +107,15 @@ def _insertions(lead: Lead, code: Excerpt, shares: dict[int, float]) -> Iterator
 
 async def filled(job: Job, lead: Lead, place: Place, sketch: Sketch) -> list[Splice]:
     """What the model makes of it, in one call."""
-    agent, code, splice = job.crew.agent_for("generate"), lead.excerpt(place), sketch.splice
+    agent, splice, parts = job.crew.agent_for("generate"), sketch.splice, lead.parts(place)
+    part = next((one for one in parts if one.start < splice.start <= one.end + 1), place)
+    code = lead.excerpt(part)
     old = code.lines[splice.start - 1 : splice.stop - 1]
     above = next(
         (line for line in reversed(code.lines[place.start - 1 : splice.start - 1]) if re.search(r"\w", line)),
         "",
     )
-    if (one := place.definition) and splice.start == one.body and one.docstring:
+    if (one := part.definition) and splice.start == one.body and one.docstring:
         above = code.line(one.docstring - 1)
     # The start ends where a token does: before a word's space.
     written = [*splice.lines[:-1], splice.lines[-1].removesuffix(" ").removesuffix("\t")]

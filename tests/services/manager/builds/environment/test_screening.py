@@ -40,7 +40,7 @@ SOME, NONE = "test_shelf.py::test_some", "test_shelf.py::test_none"
 
 
 def version(body, name="first"):
-    source = f"    @logged\n    def {name}(self, items):\n        {body}"
+    source = f"    @logged\n    def {name}(self, items):\n        super()\n        {body}"
     return Rewrite(path="shelf.py", line=20, name=name, owner="Shelf", source=source)
 
 
@@ -51,9 +51,9 @@ async def test_each_version_is_judged_alone_until_one_passes(python):
         version("import os; os._exit(0)"),
         version("return ("),
         version("return 7", "unknown"),
-        version("return 7 if super() and self else 7"),
+        version("return 7"),
         version("return 7 if items == [] else super().first(items)"),
-        version("return items[1] - 1 if items and super() else 7"),
+        version("return items[1] - 1 if items else 7"),
         version("return super().first(items) if items else self.__spare"),
         version("return 0"),
     ]

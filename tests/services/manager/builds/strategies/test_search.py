@@ -96,5 +96,6 @@ async def test_an_edit_goes_to_the_file_that_it_names_and_not_to_a_namesake(team
 
 async def test_a_model_that_gives_the_same_wrong_answer_is_not_asked_for_long(team, tmp_path):
     team.says(code=[fenced("def double(n):\n    return n\n", "twice.py")])
-    build = await team.work_on(repository(tmp_path / "shop", {"twice.py": WRONG, "test_it.py": USER_TEST}))
+    files = {"twice.py": "def double(n):\n    return 0\n", "test_it.py": USER_TEST}
+    build = await team.work_on(repository(tmp_path / "shop", files))
     assert (build["status"], build["changed"], build["usage"]["turns"] <= 12) == ("failed", [], True)
