@@ -5,7 +5,7 @@ from services.manager.builds.edits.replies import whole_tests
 from services.manager.builds.evidence.suite import failures
 from services.manager.builds.job import Job
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.strategies.places import locate
+from services.manager.builds.strategies.locating.signs import locate
 from services.manager.builds.strategies.writing import Writing, write
 
 LONGEST_TEST_TOKENS = 400

@@ -36,3 +36,9 @@ def literals(code: str) -> list[str]:
 def spoken_words(code: str) -> list[str]:
     """The words in its strings, which a table may have as keys."""
     return list(dict.fromkeys(re.findall(r"[^\W\d]\w{2,}", " ".join(literals(code)))))
+
+
+def stem_of(path: str) -> str:
+    """The same for a file and for its tests."""
+    name = path.rpartition("/")[2].partition(".")[0].lower()
+    return name.replace("tests", "").replace("test", "").strip("_-")

@@ -9,7 +9,7 @@ from services.manager.builds.evidence.suite import failures
 from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.strategies.places import locate
+from services.manager.builds.strategies.locating.signs import locate
 from services.manager.builds.strategies.writing import with_missing_imports
 from services.manager.builds.tools.conversation import Conversation
 from services.manager.builds.tools.toolbox import WRITERS_TOOLS, Toolbox, listing

@@ -12,8 +12,9 @@ from services.manager.builds.job import Job
 from services.manager.builds.repository.mutations.excerpt import Excerpt
 from services.manager.builds.repository.outline import definitions
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.strategies.places import Place, locate
-from services.manager.builds.strategies.spectrum import Spectrum, spectrum_of
+from services.manager.builds.strategies.locating.place import Place
+from services.manager.builds.strategies.locating.signs import locate
+from services.manager.builds.strategies.locating.spectrum import Spectrum, spectrum_of
 
 LONG_TABLE = 15
 

@@ -1,6 +1,7 @@
 """The search, one round at a time: the cheap candidates, and then the model at the likeliest place."""
 
 import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from services.manager.builds.evidence.version import Version
 from services.manager.builds.job import Job
 from services.manager.builds.repository.mutations.splice import Splice
 from services.manager.builds.repository.tree import Tree
-from services.manager.builds.strategies.places import Place
+from services.manager.builds.strategies.locating.place import Place
 from services.manager.builds.strategies.search.judging import Judge
 from services.manager.builds.strategies.search.lead import Lead
 from services.manager.builds.strategies.search.mechanical import PLACES, mutants
@@ -30,7 +31,7 @@ FIRST_SECONDS, LATER_SECONDS = 20, 5
 PLAIN_SLIP = 0.75
 # A long shot waits for this many rounds, or this share of the time.
 LONG_SHOT_ROUNDS, LATE = 4, 0.35
-MOST_LEADS = 6
+MOST_LEADS = 4
 # The search follows a near miss when it is found, and returns to it less often than to its start.
 NEAR_MISS_SHARE = 0.8
 
@@ -150,7 +151,7 @@ class Search:
         for _ in range(SKETCHES_A_ROUND):
             sketch, known = max(self._sketches[lead, place], key=lambda one: one.weight), judge.tried
             splices = sorted(await filled(self._job, lead, place, sketch), key=lambda one: -one.weight)
-            if gain := await judge.among_splices(lead, splices, FIRST_SECONDS, is_mechanical=False):
+            if gain := await judge.among_splices(lead, splices, math.inf, is_mechanical=False):
                 self._job.is_guessing |= not await self._is_able()
                 return gain
             sketch.weight *= 1 if judge.tried > known else STALE

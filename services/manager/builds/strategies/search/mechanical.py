@@ -12,7 +12,7 @@ from services.manager.builds.repository.mutations.splice import Splice
 from services.manager.builds.repository.mutations.statements import Expectation, Facts
 from services.manager.builds.repository.mutations.tables import added_entries
 from services.manager.builds.repository.words import literals, spoken_words
-from services.manager.builds.strategies.places import Place
+from services.manager.builds.strategies.locating.place import Place
 from services.manager.builds.strategies.search.lead import Lead
 
 # By the number of near misses that the lead lies from the start. Two blind changes together are seldom right.

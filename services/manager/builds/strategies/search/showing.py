@@ -4,7 +4,7 @@ from services.manager.builds.briefing import cut, fenced
 from services.manager.builds.edits.lines import indent
 from services.manager.builds.evidence.suite import source_of, source_up_to_failure
 from services.manager.builds.job import Job
-from services.manager.builds.strategies.places import Place
+from services.manager.builds.strategies.locating.place import Place
 from services.manager.builds.strategies.search.lead import Lead
 
 BRIEF_TOKENS = 160

@@ -15,7 +15,7 @@ from services.manager.builds.repository.mutations import statements
 from services.manager.builds.repository.mutations.excerpt import Excerpt, line_of
 from services.manager.builds.repository.mutations.expressions import conditions
 from services.manager.builds.repository.mutations.splice import Splice
-from services.manager.builds.strategies.places import Place
+from services.manager.builds.strategies.locating.place import Place
 from services.manager.builds.strategies.search.lead import Lead
 from services.manager.builds.strategies.search.mechanical import expectation, facts_at
 from services.manager.builds.strategies.search.showing import shown, window

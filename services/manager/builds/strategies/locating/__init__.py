@@ -1,0 +1,1 @@
+"""Finding where a fault lies, or where a change belongs, with no model."""
