@@ -11,6 +11,7 @@ from services.manager.builds.evidence.overfitting import special_cased
 from services.manager.builds.evidence.suite import Suite, counted, failures
 from services.manager.builds.evidence.trials import Trials
 from services.manager.builds.evidence.version import Version
+from services.manager.builds.repository.mutations.splice import Splice
 from services.manager.builds.repository.outline import definitions, emptied
 from services.manager.builds.repository.tree import Tree
 from services.manager.builds.repository.words import identifiers
@@ -24,6 +25,9 @@ MOST_EMPTIED = 200
 TRACE_SECONDS = 30
 # For a test that has already been seen to hang.
 HUNG_SECONDS = 5
+LONG_SHOT = (
+    "Your tests pass, but with a change that was found by blind search, and may only fit them. Read it first."
+)
 
 
 class Examiner:
@@ -36,8 +40,8 @@ class Examiner:
         self._traces: dict[object, dict[str, Trace]] = {}
         # By version, how its behaviour differs from that of the code which it replaces.
         self.comparisons: dict[str, Comparison] = {}
-        # By version, what the strategy that made it has against it.
-        self.doubts: dict[str, str] = {}
+        # Changes that may pass the tests by luck. No version that holds one is vouched for.
+        self.long_shots: list[Splice] = []
         self.trials = Trials(work, environment)
         self.suite = Suite(work, Tested(ok=False))
         self.flaky: set[str] = set()
@@ -119,7 +123,8 @@ class Examiner:
 
     async def _examine(self, tree: Tree) -> Version:
         work, version = self._work, Version(tree)
-        version.doubts += filter(None, [self.doubts.get(tree.key)])
+        if any("\n".join(one.lines) in (tree.text(one.path) or "") for one in self.long_shots):
+            version.doubts.append(LONG_SHOT)
         self._check_files(version)
         if work.is_new and not work.sources(tree):
             return version
@@ -142,6 +147,8 @@ class Examiner:
                     not version.doubts
                 )
             version.add(counted("team_tests", "The team's", cases, version.failing_team_tests))
+            if self.suite.describes_a_bug:
+                self._check_fit(version, [case for case in cases if case.status == "passed"])
             enough = ENOUGH_FOR_A_PROGRAM if work.is_new else 1
             is_proof = version.passes("team_tests") and len(await self._proving(tree, tests)) >= enough
             version.team_tests_prove |= is_proof
@@ -199,14 +206,20 @@ class Examiner:
         if (compared := self.comparisons.get(version.tree.key)) and compared.inputs:
             note += f" Old and new code differ on {compared.changed} of {compared.inputs} other inputs."
             version.doubts += [f"The new code raises {self._redact(compared.crash)}."] * bool(compared.crash)
-        if found.fixed and not work.is_new and (value := special_cased(tree, found.fixed[:MOST_TARGETS])):
-            version.doubts.append(f"It makes a special case of the test's value {self._redact(value)}.")
+        self._check_fit(version, found.fixed)
         check = counted("user_tests", "Your", tested.cases, faults, note)
         # A suite in which nothing passed before is no guard, and no fault of this change.
         check.ok = not faults and (check.ok or not work.given_tests)
         version.add(check)
         if work.order.fix and not suite.required:
             version.doubts.append("No test fails, so there is nothing to fix.")
+
+    def _check_fit(self, version: Version, passing: Sequence[Case]) -> None:
+        value = (
+            special_cased(version.tree, passing[:MOST_TARGETS]) if passing and not self._work.is_new else None
+        )
+        if value and value not in self._work.request:
+            version.doubts.append(f"It makes a special case of the test's value {self._redact(value)}.")
 
     async def cases_in(self, tree: Tree, files: Sequence[str]) -> list[Case]:
         """Some runners run all their tests, and name no file."""

@@ -45,6 +45,7 @@ def special_case(file: Sequence[str], splice: Splice, test: str) -> str | None:
         [one for one in taken(pattern, added) if one in own] for pattern in (_COMPARED, _ANSWERED)
     )
     # A new branch for a word may well be the fix, and so may a constant that takes another's place.
-    is_invented = bool(answered) and (bool(compared) or (bool(removed) and not taken(_ANSWERED, removed)))
+    is_branch = any(one not in ("", "0") for one in taken(_COMPARED, added))
+    is_invented = bool(answered) and (is_branch or (bool(removed) and not taken(_ANSWERED, removed)))
     numbers = [value for value in compared if re.fullmatch(r"-?[\d.]+", value)]
     return next(iter([*numbers, *answered * is_invented]), None)

@@ -25,6 +25,9 @@ _ABOUT_TESTS = re.compile(
 )
 _PARAMETERS = re.compile(r"(?s)(?<=\w)\[.*\]\Z")
 _FIGURES = re.compile(r"0x[\da-f]{6,}|\d[\d:. T-]{7,}")
+_ASKS_FOR_MORE = re.compile(
+    r"(?i)\W*(?:please )?(?:add|allow|create|give|implement|let|make|support|write)\b"
+)
 _ABOUT_A_BUG = re.compile(r"(?i)\b(?:fix|bugs?|repair|mend|wrong|broken|crash(?:es)?|fails|incorrect)\b")
 
 
@@ -82,13 +85,14 @@ class Suite:
         }
 
     @property
-    def is_about_a_bug(self) -> bool:
-        return bool(_ABOUT_A_BUG.search(self.work.request))
+    def describes_a_bug(self) -> bool:
+        """A feature may well be wanted for what happens when something fails."""
+        return bool(_ABOUT_A_BUG.search(self.work.request)) and not _ASKS_FOR_MORE.match(self.work.request)
 
     @cached_property
     def telling(self) -> list[str]:
         """The failing tests that would be evidence about this request if they passed."""
-        required, is_bug = {case.id for case in self.required}, self.is_about_a_bug
+        required, is_bug = {case.id for case in self.required}, bool(_ABOUT_A_BUG.search(self.work.request))
         failing = (case for case in self.before.cases if case.status == "failed")
         return [
             c.id for c in failing if c.id in required or c.id in self._related or (is_bug and not c.needs)

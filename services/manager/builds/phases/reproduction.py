@@ -15,7 +15,7 @@ def needs_reproduction(job: Job) -> bool:
     """Unless a test or an example of the user's shows it already."""
     suite, start = job.examiner.suite, job.best
     is_shown = suite.required or start.failing or any(fault.kind != "code" for fault in start.faults)
-    return suite.is_about_a_bug and not (is_shown or job.work.order.fix or job.work.toolchain.is_page)
+    return suite.describes_a_bug and not (is_shown or job.work.order.fix or job.work.toolchain.is_page)
 
 
 async def reproduce(job: Job) -> None:
@@ -41,6 +41,7 @@ async def reproduce(job: Job) -> None:
     step.vet = why_useless
     if draft := await write(job, step, tree):
         job.best = await job.examiner.examine(draft)
+        job.examiner.target_seconds = 3 * (await job.examiner.test(draft, [path])).seconds + 5
         job.reproductions = {case.id for case in job.best.failing_team_tests}
         shown = f"{draft.text(path)}\n{failures(job.best.failing_team_tests)}"
         await job.journal.once(f"This test shows the bug: {path}", shown)

@@ -21,7 +21,7 @@ from homecrew_pytest import TookTooLong, plain_values
 MOST_CALLS, MOST_INPUTS = 8, 80
 CALL_SECONDS, SECONDS = 0.1, 1.0
 # Errors that are the mark of a slip, unless the code raises them on purpose.
-SLIPS = (NameError, AttributeError, TypeError, LookupError, ZeroDivisionError, RecursionError)
+SLIPS = (NameError, AttributeError, TypeError, LookupError, RecursionError)
 _ADDRESS = re.compile(r"0x[\da-f]+")
 
 

@@ -36,23 +36,27 @@ def pytest_runtestloop(session: Any) -> bool:
     by_place = {(code.co_filename, code.co_firstlineno, code.co_name): code for code in loaded}
     gc.freeze()
     os.dup2(os.open(os.devnull, os.O_WRONLY), REPORT)
-    PLAN["limit"], started = SCREEN["slowest"], now()
-    forked(partial(run_all, targets))
+    started, sound = now(), set()
     # How long a test that hangs should take is not known, and most versions will hang too.
-    usual = now() - started if now() - started < SCREEN["slowest"] else 0.05
-    PLAN["limit"] = min(SCREEN["slowest"], 0.2 + 3 * usual)
+    hangs = forked(partial(fails, targets, "TookTooLong"))
+    PLAN["limit"] = min(SCREEN["slowest"], 0.3 + (0 if hangs else 3 * (now() - started)))
     for number, version in enumerate(SCREEN["versions"]):
         old = by_place.get((PROJECT + version["path"], version["line"], version["name"]))
         if now() > SCREEN["deadline"] and number:
             break
         write(number, {} if old else None)  # This stands if the child dies.
-        if old is None:
-            continue
-        code = forked(partial(attempt, number, version, old, loaded, targets, guards))
-        if code == PASSES:  # They come likeliest first.
-            break
-        if 0 < code <= len(guards):  # It is likely to catch the next one too.
-            guards.insert(0, guards.pop(code - 1))
+        while old:
+            code = forked(partial(attempt, number, version, old, loaded, targets, guards))
+            if code == PASSES:  # They come likeliest first.
+                return True
+            if not 0 < code <= len(guards):
+                break
+            # A guard that is too slow, or needs other tests before it, fails on the old code too and is dropped.
+            guard = guards.pop(code - 1)
+            if guard in sound or not forked(partial(fails, [guard], "")):
+                sound.add(guard)
+                guards.insert(0, guard)  # It is likely to catch the next one too.
+                break
     return True
 
 
@@ -71,10 +75,16 @@ def write(number: int, result: dict[str, Any] | None) -> None:
     write_bytes(RESULTS, f"{dumps({'number': number, 'result': result})}\n".encode())
 
 
-def run_all(items: list[Any]) -> int:
+def run_all(items: list[Any]) -> None:
     for item in items:
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
-    return 0
+
+
+def fails(items: list[Any], words: str) -> int:
+    """Whether one of them fails with these words."""
+    PLAN["limit"] = SCREEN["slowest"]
+    run_all(items)
+    return int(any(words in failed[name_of(item)] for item in items if name_of(item) in failed))
 
 
 def attempt(

@@ -22,6 +22,9 @@ def missing_place(
     if not (case and name and f"{name}(" in (tree.text(case.file) or case.message)):
         return []
     owners = identifiers(next(line for line in case.message.split("\n")[::-1] if name in line))
+    # Unless the error names its owner, it must be one that the test calls as a function of the module.
+    module, source = stem_of(case.file), tree.text(case.file) or ""
+    is_plain = re.search(rf"(?:(?<![\w.])|\b{re.escape(module)}\.){name}\(", source)
     functions = [
         (p, one) for p, text in texts.items() for one in definitions(p, text) if one.kind == "function"
     ]
@@ -29,7 +32,7 @@ def missing_place(
         (path, one)
         for path, one in functions
         if (one.qualified.rpartition(".")[0] or stem_of(path))
-        in {*owners, *[stem_of(case.file)] * (not one.is_member)}
+        in {*owners, *[module] * bool(is_plain and not one.is_member)}
     ]
     if not beside or any(one.name == name for _, one in beside):
         return []

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from services.manager.builds.environment.results import Case, Screened
@@ -23,9 +24,6 @@ SCREEN_SECONDS = 15
 WORTH_A_RUN, WORTH_FOLLOWING = 0.25, 0.5
 # Less likely than this, one that passes waits while the model has a turn.
 LIKELY = 0.45
-LONG_SHOT = (
-    "Your tests pass, but with a change that was found by blind search, and may only fit them. Read it first."
-)
 MOST_BROKEN, MOST_LONG_SHOTS = 3, 2
 
 
@@ -43,13 +41,14 @@ class Judge:
 
     def __init__(self, job: Job, start: Version, failing: Sequence[Case], tally: Counter[str]) -> None:
         self._job, self._start, self._tally = job, start, tally
-        self._targets = [case.id for case in failing[:MOST_TARGETS]]
+        self._failing = failing[:MOST_TARGETS]
+        self._targets = [case.id for case in self._failing]
         # The tests that only the whole suite showed to break. Later candidates meet them first.
         self._guards: list[str] = []
         self._seen: set[object] = {start.tree.key}
         self.near_misses: list[NearMiss] = []
-        # Mechanical changes that pass, and are of a kind that often passes by luck.
-        self.long_shots: list[tuple[Lead, Tree]] = []
+        # Changes that pass, and may do so by luck.
+        self.long_shots: list[tuple[Lead, Splice]] = []
         # The versions that got the whole examination.
         self.examined: list[Version] = []
 
@@ -78,6 +77,9 @@ class Judge:
                 continue
             splices.remove(splice)
             result = results[splice]
+            # A screening allows little time, and what a model wrote is worth more of it.
+            if result and not is_mechanical and "TookTooLong" in "".join(result.failed.values()):
+                result = None
             if not result and (splice.weight >= WORTH_A_RUN or not is_mechanical):
                 result = await self._run(splice.applied(lead.tree), failing)
             if result:
@@ -116,17 +118,23 @@ class Judge:
 
     async def among_long_shots(self) -> Version | None:
         """For when nothing better was found. Such a patch is handed over, and not vouched for."""
-        for lead, tree in self.long_shots[:MOST_LONG_SHOTS]:
-            self._job.examiner.doubts[tree.key] = LONG_SHOT
-            if gain := await self._confirmed(lead, tree, is_mechanical=True):
+        examiner = self._job.examiner
+        for lead, splice in self.long_shots[:MOST_LONG_SHOTS]:
+            examiner.long_shots.append(splice)
+            if gain := await self._confirmed(lead, splice.applied(lead.tree), is_mechanical=True):
                 return gain
+            examiner.long_shots.pop()
         self.long_shots = []
         return None
 
     def _is_new(self, lead: Lead, splice: Splice) -> bool:
         old = lead.lines(splice.path)[splice.start - 1 : splice.stop - 1]
         is_same = "".join(splice.lines).split() == "".join(old).split()
-        return not (is_same or _identity(lead, splice) in self._seen or _special_case(lead, splice))
+        if is_same or _identity(lead, splice) in self._seen or _special_case(lead, splice):
+            return False
+        with suppress(UnicodeEncodeError):  # The file's encoding may lack a character that a model wrote.
+            return "".join(splice.lines).isascii() or bool(splice.applied(lead.tree))
+        return False
 
     async def _screened(
         self, lead: Lead, splices: Sequence[Splice], seconds: float
@@ -142,9 +150,7 @@ class Judge:
     ) -> Version | None:
         if result.passed:
             lead.levers.add((splice.path, splice.start))
-        if not (result.passed or _is_further(lead, result)) or (
-            result.comparison and result.comparison.crash
-        ):
+        elif not _is_further(lead, result):
             return None
         tree = splice.applied(lead.tree)
         # A blind change that mends only some of the tests which share a fault is most likely luck.
@@ -154,10 +160,10 @@ class Judge:
         if result.passed and not (result.broken or is_partial):
             if result.comparison and not lead.depth:
                 self._job.examiner.comparisons[tree.key] = result.comparison
-            if is_mechanical and _is_long_shot(lead, splice, result):
-                # If the model comes to the same change, it is a long shot no more.
-                self._seen.discard(_identity(lead, splice))
-                self.long_shots.append((lead, tree))
+            if _is_long_shot(lead, splice, result):
+                if is_mechanical:  # If the model comes to the same change, it is likely after all.
+                    self._seen.discard(_identity(lead, splice))
+                self.long_shots.append((lead, splice))
                 return None
             return await self._confirmed(lead, tree, is_mechanical)
         if not (result.broken and (is_mechanical or result.failed)) and (
@@ -169,13 +175,7 @@ class Judge:
     async def _confirmed(self, lead: Lead, tree: Tree, is_mechanical: bool = False) -> Version | None:
         job, start, examiner = self._job, self._start.tree, self._job.examiner
         trees = [tree]
-        if (
-            job.is_guessing
-            and examiner.suite.required
-            and not job.work.is_new
-            and (lead.depth or not is_mechanical)
-        ):
-            targets = [case for case in self._start.failing[:MOST_TARGETS] if case.id in self._targets]
+        if job.is_guessing and job.is_hunting(targets := self._failing) and (lead.depth or not is_mechanical):
             passing = len((await self._run(tree, targets)).passed)
 
             async def suffices(smaller: Tree) -> bool:
@@ -183,8 +183,6 @@ class Judge:
 
             trees.insert(0, await trimmed(start, tree, suffices))
         for one in {one.key: one for one in trees}.values():
-            if doubt := examiner.doubts.get(start.key):  # It goes on from a long shot.
-                examiner.doubts[one.key] = doubt
             await self._compare(lead, one)
             self.examined.append(version := await examiner.examine(one))
             if not version.broken:
@@ -240,7 +238,7 @@ def _is_long_shot(lead: Lead, splice: Splice, result: Screened) -> bool:
     """New lines that only avert a crash have no reason to change what worked."""
     is_crash = any(splice.path in PLACE.findall(case.message) for case in lead.failing)
     spoils = bool(result.comparison and result.comparison.spoilt) and is_crash and splice.start == splice.stop
-    return splice.weight < LIKELY or spoils
+    return splice.weight < LIKELY or spoils or bool(result.comparison and result.comparison.crash)
 
 
 def _is_further(lead: Lead, result: Screened) -> bool:

@@ -82,7 +82,8 @@ class Search:
     def _has_waited(self) -> bool:
         """Whether the model has had its chance to do better than a long shot, which must not be lost to the limit."""
         is_late = time.monotonic() - self._job.started > LATE * self._job.work.order.max_seconds
-        return is_late or self.is_spent or self._rounds_without_gain >= LONG_SHOT_ROUNDS
+        rounds = min(LONG_SHOT_ROUNDS, self._job.work.order.rounds or LONG_SHOT_ROUNDS)
+        return is_late or self.is_spent or self._rounds_without_gain >= rounds
 
     async def _mechanical(self, judge: Judge) -> Version | None:
         """Near misses that turn up are taken up at once."""

@@ -30,7 +30,7 @@ async def screened(
     }
     rewrites, covering = dict[Splice, Rewrite](), dict[tuple[str, Definition], list[str]]()
     for splice in splices:
-        if one := next((one for one in functions[splice.path] if _holds(one, splice)), None):
+        if one := next((one for one in functions[splice.path] if _holds(lead, one, splice)), None):
             source = "\n".join(splice.within(lines[splice.path][one.start - 1 : one.end], one.start))
             owner = ["", *one.qualified.split(".")][-2]
             rewrites[splice] = Rewrite(
@@ -48,7 +48,7 @@ async def screened(
 
 def can_screen(lead: Lead, splice: Splice) -> bool:
     listed = definitions(splice.path, "\n".join(lead.lines(splice.path)))
-    return any(one.kind == "function" and _holds(one, splice) for one in listed)
+    return any(one.kind == "function" and _holds(lead, one, splice) for one in listed)
 
 
 def as_splice(before: Tree, after: Tree) -> Splice | None:
@@ -63,8 +63,10 @@ def as_splice(before: Tree, after: Tree) -> Splice | None:
     return Splice(paths[0], start + 1, stop + 1, tuple(new[start : stop + len(new) - len(old)]))
 
 
-def _holds(function: Definition, splice: Splice) -> bool:
-    """In its body. Lines that are added at its end must be indented as part of it."""
-    is_appended = splice.start == splice.stop == function.end + 1
+def _holds(lead: Lead, function: Definition, splice: Splice) -> bool:
+    """In its body, which a failing test runs. Swapping code that ran at import, or in another process, does nothing."""
     is_inside = function.header < function.body <= splice.start and splice.stop <= function.end + 1
-    return is_inside and not (is_appended and not splice.lines[0][:1].isspace())
+    if not is_inside or (splice.start > function.end and not splice.lines[0][:1].isspace()):
+        return False
+    suspicion = lead.spectrum.suspicion.get(splice.path, {})
+    return any(number in suspicion for number in range(function.body, function.end + 1))

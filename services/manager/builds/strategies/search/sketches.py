@@ -64,7 +64,7 @@ def _replacements(code: Excerpt, shares: dict[int, float]) -> Iterator[Sketch]:
     starts = {one.start: one for one in code.statements}
     for number in sorted({line_of(node) for node in code.nodes if node.is_named} & shares.keys()):
         line, weight, statement = code.line(number), shares[number], starts.get(number)
-        if number == code.first or len(re.findall(r"\w", line)) < 5:
+        if number == code.first < code.last or len(re.findall(r"\w", line)) < 5:
             continue
         lead_in, is_simple = _LEAD_IN.match(line), bool(statement and statement.end == number)
         if lead_in:
@@ -100,7 +100,7 @@ def _insertions(lead: Lead, code: Excerpt, shares: dict[int, float]) -> Iterator
         if (one := guard.before) in shown_ones:
             lines = [f"{one.indent}if {guard.condition}:", code.deeper(one.indent)]
             yield Sketch(code.inserting(one.start, lines, 1), 0.5 * shares[one.start])
-    if not code.statements and shares:  # A table.
+    if not code.statements and len(shares) > 2:  # A table.
         last = max(shares) - (max(shares) == code.last)
         yield Sketch(code.inserting(last + 1, [code.indent(last)], 1), 1, True)
 
@@ -153,7 +153,7 @@ def _readings(lead: Lead, code: Excerpt, sketch: Sketch, text: str, is_cut: bool
         line.rstrip() for line in shifted(lines, indent(first), indent(splice.lines[-1])) if line.strip()
     ]
     for length in range(1, len(lines) + 1):
-        yield replace(splice, lines=(*splice.lines[:-1], *lines[:length]), weight=1 / length)
+        yield replace(splice, lines=(*splice.lines[:-1], *lines[:length]), weight=1 - length / 100)
     header = re.fullmatch(r"\s*if (.+):", lines[0]) if lines and splice.start == splice.stop else None
     before = next((one for one in code.statements if one.start == splice.start), None)
     if header and before:

@@ -28,7 +28,11 @@ class Shelf(Base):
 TESTS = """from shelf import Shelf
 
 def test_some():
+    test_some.has_run = True
     assert Shelf().first([3, 4]) == 3
+
+def test_after_the_first():
+    assert test_some.has_run
 
 def test_none():
     shelf = Shelf()
@@ -62,11 +66,13 @@ async def test_each_version_is_judged_alone_until_one_passes(python):
     assert "time limit" in found[0].failed[NONE]
     assert found[3] is None
     assert (found[4].passed, list(found[4].broken)) == ([NONE], [SOME])
-    assert found[5].failed[NONE].startswith("test_shelf.py:9:")
+    assert found[5].failed[NONE].startswith("test_shelf.py:13:")
     assert found[6].comparison.crash.startswith("IndexError for items = [")
     assert (found[7].passed, found[7].comparison.crash, found[7].comparison.spoilt) == ([NONE], "", 0)
     assert 0 < found[7].comparison.changed < found[7].comparison.inputs
     assert 8 not in found
+    alone = await python.screen(FILES, versions[7:], failing, ["test_shelf.py::test_after_the_first"], 20)
+    assert (alone[0].passed, alone[0].broken) == ([NONE], {})
     assert (await python.test(FILES, [NONE])).failed == 1
 
 

@@ -13,6 +13,8 @@ TEST = "assert f(21) == 42 and f('week') == 604800  # 99\nassert g() == 'Hello'\
         (2, 2, ["if n == 21:", "    raise E"], "21"),
         (2, 2, ["if n in ('week',):", "    return 604800"], "604800"),
         (2, 3, ["return 42"], "42"),
+        (2, 2, ["if len(n) == 2:", "    return 42"], "42"),
+        (2, 2, ["if not n:", "    return 42"], None),
         (2, 3, ["return 42 if n > 20 else n"], "42"),
         (2, 2, ["if n == 'week':", "    return 7 * DAY"], None),
         (2, 2, ["if n > 21:", "    raise E('too big')"], None),
