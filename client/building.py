@@ -144,7 +144,8 @@ def show_build(build: Build, console: Console) -> None:
             if build.branch
             else "on no branch, as when it builds on uncommitted work"
         )
-        console.print(one_line(f"Your files are as they were. The change is {where}."))
+        files = "hold an earlier version" if build.earlier_applied else "are as they were"
+        console.print(one_line(f"Your files {files}. The change is {where}."))
         console.print(
             as_invoked(
                 f"See it: homecrew builds diff {build.id[:8]}    Take it: homecrew builds apply {build.id[:8]}"

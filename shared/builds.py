@@ -163,6 +163,8 @@ class Build(Wire):
     branch: str | None = None
     # Whether its change is in the working tree.
     applied: bool = False
+    # Whether an earlier version of it is, as after a change to its tests. `undo` takes that out.
+    earlier_applied: bool = False
     # The files that it changes.
     changed: list[str] = Field(default_factory=list)
     # Packages that a model asked for, and that the order did not allow.

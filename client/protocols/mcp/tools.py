@@ -217,5 +217,6 @@ def _briefly(result: Wire) -> Json:
 def _outcome(build: Build) -> Json:
     told = _briefly(build)
     if build.changed and not build.applied:
-        told["next"] = "No file has changed yet. `diff` shows the change, and `apply` makes it."
+        files = "The files hold an earlier version" if build.earlier_applied else "No file has changed yet"
+        told["next"] = f"{files}. `diff` shows the change, and `apply` makes it."
     return told

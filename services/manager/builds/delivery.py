@@ -58,7 +58,7 @@ class Delivery:
         assert state.last_commit
         with await self.history() as history:
             result.changed = list(await history.changes(state.base_commit or "", state.last_commit))
-            result.applied = state.applied_commit == state.last_commit
+            self._note_applied(state.applied_commit)
             if not result.changed or state.last_commit == state.branched_commit:
                 return
             await history.keep(state.snapshot_commit, state.last_commit)
@@ -83,7 +83,7 @@ class Delivery:
                     await Tree.at(history, state.snapshot_commit), "Keep the owner's work"
                 )
             await self._bring(await history.changes(since or state.snapshot_commit, state.last_commit), steps)
-        state.applied_commit, state.build.applied = state.last_commit, True
+        self._note_applied(state.last_commit)
 
     async def undo(self) -> None:
         state = self._state
@@ -93,7 +93,7 @@ class Delivery:
             message = f"Undo: {state.message.partition('\n')[0] or state.build.headline}"
             step = Step(await history.changes(state.applied_commit, state.snapshot_commit), message, OWNER)
         await self._bring(step.difference, [step])
-        state.applied_commit, state.build.applied = None, False
+        self._note_applied(None)
 
     async def amend(self, commit: str) -> None:
         """Bring the owner's own change to the applied version into the working tree."""
@@ -103,6 +103,11 @@ class Delivery:
             )
         await self._bring(step.difference, [step])
         self._state.applied_commit = commit
+
+    def _note_applied(self, commit: str | None) -> None:
+        state = self._state
+        state.applied_commit, state.build.applied = commit, commit == state.last_commit
+        state.build.earlier_applied = bool(commit) and not state.build.applied
 
     async def replaces_code(self, is_source: Callable[[str], bool]) -> bool:
         return any(map(is_source, await self._history.git.entries(self._state.snapshot_commit or "")))

@@ -72,6 +72,8 @@ async def change_tests(state: State, delivery: Delivery, tests: Mapping[str, str
     state.base_commit, state.rounds = amended[state.base_commit], [amended[commit] for commit in state.rounds]
     state.last_commit = state.draft_commit = state.last_commit and amended[state.last_commit]
     state.told = set()
+    # With that, nothing says that an approved call was made already, so it has to be approved again.
+    state.build.answered = [one for one in state.build.answered if one.kind != "tool"]
 
 
 def _toolchain(order: Order, delivery: Delivery, base: Tree) -> Toolchain:

@@ -112,16 +112,18 @@ class Discussion:
                 floor = await self._steer()
             ending = None if request.turns else self._ending()
         await self._turn(MANAGER, self._words.close)
-        while await self._has_new_remark():
+        answered = None
+        while (remark := await self._last_remark()) not in (None, answered):
+            answered = remark
             await self._turn(MANAGER, self._words.close_again)
         return ending or "limit"
 
-    async def _has_new_remark(self) -> bool:
-        """One that was made during the last turn has waited for the thread, and is stored first."""
-        sql = "SELECT json_extract(rest, '$.metadata.remark') FROM messages WHERE thread_id = ? AND kind = 'said'"
+    async def _last_remark(self) -> int | None:
+        """If nothing was said after it. One made during the last turn has waited for the thread, and is stored first."""
+        sql = "SELECT seq, json_extract(rest, '$.metadata.remark') FROM messages WHERE thread_id = ? AND kind = 'said'"
         async with self._switchboard.messages.threads[self.thread_id]:
             last = await self._switchboard.record.rows(f"{sql} ORDER BY seq DESC LIMIT 1", [self.thread_id])
-        return any(is_remark for (is_remark,) in last)
+        return next((seq for seq, is_remark in last if is_remark), None)
 
     def _subject(self, member_id: str) -> str:
         """That of the round. A member who speaks again before the Navigator does takes the next."""

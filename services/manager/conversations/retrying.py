@@ -37,7 +37,7 @@ async def retry(manager: Manager, message_id: str, watch: Watcher | None) -> Ans
         )
     # A reply that is replaced already makes this a second copy of the same wish.
     if asked["answer_id"] and not row["replaced"]:
-        await manager.messages.replace_from(await manager.messages.require(asked["answer_id"]))
+        await _replace(manager, await manager.messages.require(asked["answer_id"]), message)
     elif row is asked and message.id == direction_id(
         message.in_reply_to or "", message.recipient, message.content
     ):
@@ -58,8 +58,17 @@ async def edit(manager: Manager, message_id: str, edited: Edit, watch: Watcher |
     if not (
         await manager.messages.row(message.id) or (await manager.moderator.check(message.content)).flagged
     ):
-        await manager.messages.replace_from(row)
+        await _replace(manager, row, message)
     return await ask(manager, message, posted_by=OPERATOR, watch=watch)
+
+
+async def _replace(manager: Manager, first: sqlite3.Row, message: Message) -> None:
+    """Only once it is known that the agent is there to answer."""
+    if not manager.team.is_group(message.recipient):
+        if not manager.switchboard.may_speak(agent := manager.team.member(message.recipient).id):
+            raise Conflict(f"{agent} is shut down. Reinstate it first.")
+        await manager.switchboard.facts(agent)
+    await manager.messages.replace_from(first)
 
 
 async def _open_to_change(manager: Manager, message_id: str) -> sqlite3.Row:

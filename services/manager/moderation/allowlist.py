@@ -33,7 +33,7 @@ class AllowList:
     async def _change(self, sql: str, phrase: str, event: str) -> None:
         async with self._record.transaction() as transaction:
             transaction.execute(sql, [phrase])
-            transaction.event(event, {"text": phrase})
+            transaction.event(event, {})  # No deletion would reach the phrase in an event that has no thread.
         await self._refresh()
 
     async def _refresh(self) -> None:

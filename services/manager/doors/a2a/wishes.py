@@ -42,7 +42,8 @@ def wish_of(params: SendMessageRequest, team: Team) -> Message | Order:
         text, options = text[command.end() :], options | {"project": command[1]}
     skill = options.pop("skill", "build" if options.keys() & {"project", "repo"} else "ask")
     if skill == "build":
-        return validated(Order, {"request": text} | options, "The build")
+        # A2A gives the caller no way to answer a build's question.
+        return validated(Order, {"request": text} | options | {"interactive": False}, "The build")
     if skill != "ask":
         raise InvalidInput("There is no such skill. Use ask or build.")
     if "agent" not in options and (address := _ADDRESS.match(text)):

@@ -9,7 +9,7 @@ from services.manager.builds.tools.calls import calls_in
 from shared.errors import Failed
 from shared.masking import masked_json
 from shared.models.chat import Completion, ToolCall
-from shared.moderation.secrets import mask
+from shared.moderation.secrets import MASK, mask
 
 _IN_TEXT = 'To call a tool, reply with only {"name": "TOOL", "arguments": {}}. The tools:'
 # Where a call that is written as text may begin, with whatever encloses it.
@@ -50,7 +50,7 @@ class Offer:
         return {"anyOf": calls} | ({"$defs": shared} if shared else {})
 
     def read(self, completion: Completion) -> tuple[str, list[ToolCall]]:
-        """The model's words and its calls, with secrets masked as in any reply."""
+        """The model's words and its calls, with secrets masked in the words as in any reply."""
         calls = calls_in(completion, [one["name"] for one in self.functions]) if self.functions else []
         if self.must_call and not calls:
             raise Failed(
@@ -58,7 +58,13 @@ class Offer:
             )
         text = before_calls(completion.text) if calls and not completion.tool_calls else completion.text
         calls = calls[:1] if self.only_one else calls
-        return mask(text).strip(), [ToolCall.model_validate(masked_json(one.model_dump())) for one in calls]
+        calls = [ToolCall.model_validate(masked_json(one.model_dump())) for one in calls]
+        if any(MASK in one.model_dump_json() for one in calls):
+            raise Failed(
+                f"{completion.model}'s call holds a secret or its mask, and would write the mask in a secret's place. "
+                "Ask for an edit that leaves that line alone."
+            )
+        return mask(text).strip(), calls
 
 
 def before_calls(text: str) -> str:

@@ -12,6 +12,7 @@ from openai import AsyncOpenAI, BadRequestError, DefaultAsyncHttpxClient, Intern
 from services.manager.doors.chat.prompt import fitted
 from services.manager.doors.chat.tools import before_calls
 from shared.models.chat import Turn
+from shared.moderation.secrets import MASK
 from shared.speaking.script import size_of
 from tests.building import calling
 from tests.crew import RUDE, on_module_crew, shared_crew
@@ -106,6 +107,13 @@ async def test_a_stream_brings_the_words_early_and_the_call_as_a_call(crew, chat
     choice = await streamed(chat, gate, model=model, messages=asked(f"Look at a.py, {model}."))
     assert (choice.message.content, calls_of(choice)) == ("Let me look.", [("read", {"path": "a.py"})])
     assert ("Read a file." in text_of(crew.ollama.chats[-1])) == (model == PLAIN)
+
+
+@on_module_crew
+async def test_no_call_writes_a_mask_over_a_secret(crew, chat):
+    crew.ollama.say(natively(("read", {"path": f"token = '{MASK}'"})))
+    with pytest.raises(InternalServerError, match="its mask"):
+        await chat.create(model=NATIVE, messages=asked("Write the file again."), tools=TOOLS)
 
 
 @on_module_crew

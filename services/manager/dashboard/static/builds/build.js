@@ -36,6 +36,7 @@ function Actions({ build }) {
   return html`<div class="row build-actions">
     ${hasChanged &&
     html`<${Button} kind=${isReady && "primary"} onClick=${post(build.applied ? "undo" : "apply")}>${build.applied ? "Undo" : "Apply"}<//>`}
+    ${build.earlierApplied && html`<${Button} onClick=${post("undo")}>Undo<//>`}
     ${!build.flagged &&
     html`<${Button} onClick=${() => goOnFrom(build, next)}>${next ? `Next: ${PHASES[next]}` : "Ask for more"}<//>
       <${Button} icon="refresh" onClick=${() => runAgain(build)}>Run again<//>`}

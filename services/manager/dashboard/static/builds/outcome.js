@@ -28,9 +28,10 @@ function Progress({ build, steps }) {
     html`<pre class="build-draft" aria-hidden="true">${lines.slice(-LINES_SHOWN).join("\n")}</pre>`}`;
 }
 
-function Whereabouts({ build: { changed, applied, branch, repo } }) {
+function Whereabouts({ build: { changed, applied, earlierApplied, branch, repo } }) {
   if (!changed.length || (applied && !repo)) return null;
-  const where = applied ? "The change is in your working tree." : "Your files are as they were until you apply the change.";
+  const before = earlierApplied ? "hold an earlier version" : "are as they were";
+  const where = applied ? "The change is in your working tree." : `Your files ${before} until you apply the change.`;
   return html`<p class="muted">${where}${branch && html` Its branch is <code>${branch}</code>.`}</p>`;
 }
 
