@@ -130,7 +130,7 @@ def show_build(build: Build, console: Console) -> None:
     if build.places:
         console.print(one_line(f"Likely places: {', '.join(build.places)}"))
     if build.places and build.tried:
-        console.print(one_line(f"Tried: {build.tried}. None passed the tests."))
+        console.print(one_line(f"Tried: {build.tried}."))
     console.print(one_line(f"{'Repository' if build.repo else 'Project'}: {build.path}"))
     if build.changed and build.applied:
         console.print(

@@ -119,7 +119,7 @@ class Discussion:
         return ending or "limit"
 
     async def _last_remark(self) -> int | None:
-        """If nothing was said after it. One made during the last turn has waited for the thread, and is stored first."""
+        """Unless something was said after it. One made during the last turn has waited, and is stored first."""
         sql = "SELECT seq, json_extract(rest, '$.metadata.remark') FROM messages WHERE thread_id = ? AND kind = 'said'"
         async with self._switchboard.messages.threads[self.thread_id]:
             last = await self._switchboard.record.rows(f"{sql} ORDER BY seq DESC LIMIT 1", [self.thread_id])

@@ -32,6 +32,10 @@ async def test_a_failure_is_tried_again_a_reply_regenerated_and_a_message_edited
     assert (await crew.post(f"/messages/{first['id']}/edit", {"content": "Lies."})).status_code == 400
     assert (await crew.post("/messages/m/edit", {"content": RUDE})).json()["flagged"]
     assert (await standing(crew, "t"))[:2] == [stored, "Second."]
+    await crew.stop("agent-qwen")
+    assert (await crew.post("/messages/m/edit", {"content": "Lose it."})).status_code == 503
+    assert (await standing(crew, "t"))[:2] == [stored, "Second."]
+    await crew.start("agent-qwen")
     await crew.post("/messages/m/edit", {"content": "Lose it."})
     assert await standing(crew, "t") == ["Lose it.", "Third."]
     assert "safe" not in text_of(crew.ollama.chats[-1])

@@ -46,6 +46,7 @@ function Verdict({ build }) {
     <${NextSteps} build=${build} />
     <${Checks} checks=${build.checks} basis=${isJudged && build.restsOn} opensFaults />
     ${build.places.length > 0 && html`<p class="muted">The fault is probably in: <span class="mono">${build.places.join(", ")}</span></p>`}
+    ${build.places.length > 0 && build.tried && html`<p class="muted">Tried: ${build.tried}.</p>`}
     <${Whereabouts} build=${build} />
     <${Answered} build=${build} />
     ${build.report && html`<p class="muted plain">The Overseer's view, which decides nothing: ${build.report}</p>`}`;
