@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -137,7 +138,11 @@ async def test_a_killed_manager_loses_no_step_doubles_none_and_leaves_no_process
 
 @pytest.mark.parametrize(
     ("folder", "status", "cause"),
-    [("workspace", "failed", "space"), ("tmp", "failed", "space"), ("data", "interrupted", "disk")],
+    [
+        ("workspace", "failed", "space"),
+        ("tmp", "failed", "No space|is full"),
+        ("data", "interrupted", "disk"),
+    ],
 )
 async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(
     team, scratch, folder, status, cause
@@ -152,7 +157,7 @@ async def test_a_full_disk_is_named_and_the_build_goes_on_once_there_is_room(
         fill(filler := Path(f"{root}{small}/filler"))
         answered.set()
         build = await team.result(build_id)
-        assert (build["status"], cause in build["error"]) == (status, True), build["error"]
+        assert (build["status"], bool(re.search(cause, build["error"]))) == (status, True), build["error"]
         assert text(Path(f"{root}{team.folder()}/twice.py")) in ("", WRONG)
         filler.unlink()
         assert (await team.resume(build_id))["status"] == "verified"

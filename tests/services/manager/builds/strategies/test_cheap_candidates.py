@@ -93,7 +93,7 @@ async def test_a_model_that_guesses_finishes_single_lines_and_goes_on_from_a_nea
         "+    parts = name.split(' ')",
         "+    return '.'.join(letters)",
     ]
-    sketch = text_of(team.asked["code"][1])
+    sketch = text_of(team.asked["code"][-1])
     assert ("initials was called with name = 'Ada King'" in sketch, "Be terse" in sketch) == (True, False)
 
 
