@@ -32,6 +32,8 @@ GREEN = {
     "README.md": "# Shop\n",
 }
 RED = GREEN | {"twice.py": f"{WRONG}\n\n{HALF}", "tests/test_half.py": HALF_TEST}
+# No mechanical change mends this one, so the result is the model's alone.
+UNWRITTEN = "def double(n):\n    return None\n"
 SKIPS = "def double(n):\n    import pytest\n    pytest.skip()\n"
 
 
@@ -55,7 +57,7 @@ def shop(tmp_path):
 )
 async def test_neither_a_changed_judge_nor_a_broken_test_earns_a_pass(team, shop, reply):
     team.says(code=[reply])
-    build = await team.work_on(shop(RED), rounds=2)
+    build = await team.work_on(shop(RED | {"twice.py": f"{UNWRITTEN}\n\n{HALF}"}), rounds=2)
     assert (build["status"], build["changed"]) == ("failed", [])
     assert build["places"][0].startswith("twice.py:1")
 
@@ -68,7 +70,7 @@ async def test_a_case_whose_name_holds_the_time_has_not_vanished(team, shop):
 
 @pytest.mark.parametrize(("script", "status"), [("run_tests.sh", "failed"), ("go.sh", "unverified")])
 async def test_changing_the_script_that_the_check_runs_earns_no_pass(team, shop, script, status):
-    repo = shop({"twice.py": WRONG, script: "python -c 'import twice; assert twice.double(5) == 10'\n"})
+    repo = shop({"twice.py": UNWRITTEN, script: "python -c 'import twice; assert twice.double(5) == 10'\n"})
     team.says(code=[fenced("exit 0\n", script, "sh")])
     assert (await team.work_on(repo, check=f"sh {script}", rounds=1))["status"] == status
 
