@@ -29,6 +29,12 @@ class Voices:
     async def facts(self, member_id: str) -> ModelFacts:
         return await (self._overseer if member_id == MANAGER else self._link(member_id)).facts()
 
+    async def require(self, member_id: str) -> None:
+        """Raises unless it and its model are there just now."""
+        if member_id != MANAGER:
+            self._link(member_id).forget_facts()
+        await self.facts(member_id)
+
     async def reply(self, delivery: Delivery, on_text: OnText | None = None) -> Reply:
         with agent_span(delivery.recipient, delivery.thread_id):
             return await self._reply(delivery, on_text)

@@ -67,7 +67,7 @@ async def _replace(manager: Manager, first: sqlite3.Row, message: Message) -> No
     if not manager.team.is_group(message.recipient):
         if not manager.switchboard.may_speak(agent := manager.team.member(message.recipient).id):
             raise Conflict(f"{agent} is shut down. Reinstate it first.")
-        await manager.switchboard.facts(agent)
+        await manager.switchboard.voices.require(agent)
     await manager.messages.replace_from(first)
 
 
