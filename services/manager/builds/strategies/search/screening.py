@@ -23,15 +23,11 @@ async def screened(
 
     One that gains a test must also pass `guards`, and the tests that are known to run its function.
     """
-    texts = {path: lead.tree.text(path) or "" for path in {one.path for one in splices}}
-    lines = {path: text.split("\n") for path, text in texts.items()}
-    functions = {
-        path: [one for one in definitions(path, texts[path]) if one.kind == "function"] for path in texts
-    }
+    functions = {path: _functions(lead, path) for path in {one.path for one in splices}}
     rewrites, covering = dict[Splice, Rewrite](), dict[tuple[str, Definition], list[str]]()
     for splice in splices:
         if one := next((one for one in functions[splice.path] if _holds(lead, one, splice)), None):
-            source = "\n".join(splice.within(lines[splice.path][one.start - 1 : one.end], one.start))
+            source = "\n".join(splice.within(lead.lines(splice.path)[one.start - 1 : one.end], one.start))
             owner = ["", *one.qualified.split(".")][-2]
             rewrites[splice] = Rewrite(
                 path=splice.path, line=one.start, name=one.name, owner=owner, source=source
@@ -47,8 +43,7 @@ async def screened(
 
 
 def can_screen(lead: Lead, splice: Splice) -> bool:
-    listed = definitions(splice.path, "\n".join(lead.lines(splice.path)))
-    return any(one.kind == "function" and _holds(lead, one, splice) for one in listed)
+    return any(_holds(lead, one, splice) for one in _functions(lead, splice.path))
 
 
 def as_splice(before: Tree, after: Tree) -> Splice | None:
@@ -61,6 +56,10 @@ def as_splice(before: Tree, after: Tree) -> Splice | None:
         return None
     start, stop = parts[0][0], parts[-1][1]
     return Splice(paths[0], start + 1, stop + 1, tuple(new[start : stop + len(new) - len(old)]))
+
+
+def _functions(lead: Lead, path: str) -> list[Definition]:
+    return [one for one in definitions(path, "\n".join(lead.lines(path))) if one.kind == "function"]
 
 
 def _holds(lead: Lead, function: Definition, splice: Splice) -> bool:

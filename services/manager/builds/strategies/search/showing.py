@@ -40,7 +40,7 @@ def window(lead: Lead, place: Place) -> range:
 
 def _brief(lead: Lead, place: Place) -> str:
     """With the first paragraph of its docstring."""
-    lines, one, body = (lead.tree.text(place.path) or "").split("\n"), place.definition, window(lead, place)
+    lines, one, body = lead.lines(place.path), place.definition, window(lead, place)
     head = lines[one.start - 1 : (one.docstring or one.body) - 1] if one else []
     if one and one.docstring:
         first, more, _ = "\n".join(lines[one.docstring - 1 : one.body - 1]).partition("\n\n")
